@@ -1,0 +1,14 @@
+//! What crosses a wire or sits in a file, for server and clients alike.
+//!
+//! [`KeyParams`] tell a data owner what a model takes and gives. Keys and ciphertexts travel in
+//! the [`envelope`], which treats them as opaque bytes: this crate knows no encryption scheme.
+
+pub mod envelope;
+mod id;
+mod params;
+
+pub use id::{Fingerprint, ModelId};
+pub use params::{
+    Frame, GUARD_ALARM, INPUT_REACH, InputError, InputSpec, KeyParams, Origin, OutputSpec,
+    ParamsError, Picture,
+};

@@ -1,0 +1,235 @@
+//! A model's input: its calibrated range, and where its values go in the ciphertexts.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Frame, MAX_VALUES, ParamsError, Picture, check_shape, require};
+
+/// The largest magnitude that a slot may hold. The calibrated range maps to `-1..=1`.
+pub const INPUT_REACH: f64 = 4.0;
+
+/// An input is on a smaller scale if its peak is this many times below every calibration input's.
+const SMALLER_SCALE: f64 = 8.0;
+/// A small peak tells nothing where calibration inputs peak this many times below their range.
+const PEAK_SPREAD: f64 = 32.0;
+
+/// What a model takes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InputSpec {
+    /// The ONNX shape, with a dynamic batch axis fixed to 1.
+    pub shape: Vec<usize>,
+    /// The axis along which the calibrated range varies.
+    pub channel_axis: usize,
+    /// The calibrated `[lower, upper]` for each index of the channel axis.
+    /// A slot holds `(x - middle) / half_width`.
+    pub ranges: Vec<[f64; 2]>,
+    /// The smallest, over the calibration inputs, of an input's largest magnitude.
+    pub least_peak: f64,
+    /// Element `(i0, i1, ..)` goes to slot `sum(i * stride)`. Other slots hold 0.
+    pub strides: Vec<usize>,
+    /// A power of two that one ciphertext holds, or the slots of several whole ciphertexts.
+    pub slots: usize,
+    /// How pixels become values, if the model's owner stated it.
+    pub picture: Option<Picture>,
+}
+
+/// Where the values of an input come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The user's own numbers, which may be on the wrong scale.
+    Numbers,
+    /// A picture under the stated preprocessing. Its scale is right, however dark or flat it is.
+    Picture,
+}
+
+/// Why an input is not fit to be encrypted.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum InputError {
+    /// The number of values is not the model's.
+    #[error("the input has {found} values, but the model takes {expected}")]
+    Length {
+        /// How many were given.
+        found: usize,
+        /// How many the model takes.
+        expected: usize,
+    },
+
+    /// A value is NaN or infinite.
+    #[error("the value at {position:?} is {value}; replace it with a finite number")]
+    NotFinite {
+        /// The value's index along each axis.
+        position: Vec<usize>,
+        /// The value.
+        value: f32,
+    },
+
+    /// A value is beyond [`INPUT_REACH`].
+    #[error(
+        "the value {value} at {position:?} is far outside the calibrated range, {lower} to \
+         {upper}; scale the input as the calibration data were scaled"
+    )]
+    OutOfRange {
+        /// The value's index along each axis.
+        position: Vec<usize>,
+        /// The value.
+        value: f32,
+        /// The calibrated lower bound there.
+        lower: f32,
+        /// The calibrated upper bound there.
+        upper: f32,
+    },
+
+    /// All values are far smaller than those of any calibration input.
+    #[error(
+        "the input is on a smaller scale than the calibration data: it peaks at {peak}, and \
+         every calibration input reaches {least_peak}; scale it as they were scaled"
+    )]
+    SmallerScale {
+        /// The input's largest magnitude.
+        peak: f32,
+        /// [`InputSpec::least_peak`].
+        least_peak: f32,
+    },
+}
+
+impl InputSpec {
+    /// The number of values in one input.
+    pub fn value_count(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The slot of the `element`th value in row-major order.
+    pub fn slot_of(&self, element: usize) -> usize {
+        let strides = self.strides.iter().rev();
+        let indices = self.indices_from_last(element);
+        indices.zip(strides).map(|(i, stride)| i * stride).sum()
+    }
+
+    /// The index along the channel axis of the `element`th value in row-major order.
+    pub fn channel_of(&self, element: usize) -> usize {
+        let inner: usize = self.shape[self.channel_axis + 1..].iter().product();
+        element / inner % self.shape[self.channel_axis]
+    }
+
+    /// What the slot of `element` holds when the input has `value` there.
+    pub fn slot_value(&self, element: usize, value: f32) -> f64 {
+        let [lower, upper] = self.ranges[self.channel_of(element)];
+        (2.0 * f64::from(value) - (lower + upper)) / (upper - lower)
+    }
+
+    /// All slots of one input that has passed [`check`](Self::check).
+    pub fn to_slots(&self, values: &[f32]) -> Vec<f64> {
+        let mut slots = vec![0.0; self.slots];
+        for (element, &value) in values.iter().enumerate() {
+            slots[self.slot_of(element)] = self.slot_value(element, value);
+        }
+        slots
+    }
+
+    /// The input's size and layout as a picture, if its shape is a picture's.
+    pub fn frame(&self) -> Option<Frame> {
+        Frame::of(&self.shape, self.channel_axis)
+    }
+
+    /// Refuses one input that has NaN, reaches past [`INPUT_REACH`] or is on a smaller scale.
+    pub fn check(&self, values: &[f32]) -> Result<(), InputError> {
+        self.check_from(Origin::Numbers, values)
+    }
+
+    /// Like [`check`](Self::check), but does not doubt the scale of a picture.
+    pub fn check_from(&self, origin: Origin, values: &[f32]) -> Result<(), InputError> {
+        if values.len() != self.value_count() {
+            return Err(InputError::Length {
+                found: values.len(),
+                expected: self.value_count(),
+            });
+        }
+        for (element, &value) in values.iter().enumerate() {
+            self.check_value(element, value)?;
+        }
+        match origin {
+            Origin::Numbers => self.check_scale(values),
+            Origin::Picture => Ok(()),
+        }
+    }
+
+    fn check_value(&self, element: usize, value: f32) -> Result<(), InputError> {
+        if self.slot_value(element, value).abs() <= INPUT_REACH {
+            return Ok(());
+        }
+        let mut position: Vec<usize> = self.indices_from_last(element).collect();
+        position.reverse();
+        if !value.is_finite() {
+            return Err(InputError::NotFinite { position, value });
+        }
+        let [lower, upper] = self.ranges[self.channel_of(element)].map(|bound| bound as f32);
+        Err(InputError::OutOfRange {
+            position,
+            value,
+            lower,
+            upper,
+        })
+    }
+
+    fn check_scale(&self, values: &[f32]) -> Result<(), InputError> {
+        let peak = values.iter().fold(0.0, |peak, x| x.abs().max(peak));
+        let bounds = self.ranges.as_flattened().iter();
+        let largest_bound = bounds.fold(0.0, |largest, x| x.abs().max(largest));
+        // Zero, and a subnormal is as good as zero, is the same on every scale.
+        if peak.is_normal()
+            && f64::from(peak) * SMALLER_SCALE < self.least_peak
+            && self.least_peak * PEAK_SPREAD >= largest_bound
+        {
+            return Err(InputError::SmallerScale {
+                peak,
+                least_peak: self.least_peak as f32,
+            });
+        }
+        Ok(())
+    }
+
+    fn indices_from_last(&self, mut element: usize) -> impl Iterator<Item = usize> {
+        self.shape.iter().rev().map(move |size| {
+            let index = element % size;
+            element /= size;
+            index
+        })
+    }
+
+    pub(super) fn validate(&self) -> Result<(), ParamsError> {
+        check_shape("input", &self.shape)?;
+        require(
+            self.shape.get(self.channel_axis) == Some(&self.ranges.len()),
+            "the input needs one range for each index of its channel axis",
+        )?;
+        let is_range = |&[lower, upper]: &[f64; 2]| lower < upper && (upper - lower).is_finite();
+        require(
+            self.ranges.iter().all(is_range),
+            "each input range must be finite, with its lower bound below its upper",
+        )?;
+        require(
+            (0.0..f64::INFINITY).contains(&self.least_peak),
+            "the least peak must be finite and not negative",
+        )?;
+        require(
+            self.slots <= MAX_VALUES && self.has_a_slot_for_each_value(),
+            format_args!("the strides must give each value its own slot, of at most {MAX_VALUES}"),
+        )?;
+        match &self.picture {
+            Some(picture) => picture.validate(self.frame()).map(drop),
+            None => Ok(()),
+        }
+    }
+
+    fn has_a_slot_for_each_value(&self) -> bool {
+        let axes = self.shape.iter().zip(&self.strides);
+        let last_slot = axes.fold(0, |slot: usize, (size, &stride)| {
+            slot.saturating_add((size - 1).saturating_mul(stride))
+        });
+        if self.strides.len() != self.shape.len() || last_slot >= self.slots {
+            return false;
+        }
+        let mut taken = vec![false; self.slots];
+        (0..self.value_count()).all(|at| !std::mem::replace(&mut taken[self.slot_of(at)], true))
+    }
+}

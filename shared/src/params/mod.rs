@@ -1,0 +1,130 @@
+//! Key parameters: all that a data owner knows of a model.
+
+mod input;
+mod output;
+mod picture;
+
+use serde::{Deserialize, Serialize};
+
+pub use input::{INPUT_REACH, InputError, InputSpec, Origin};
+pub use output::{GUARD_ALARM, OutputSpec};
+pub use picture::{Frame, Picture};
+
+use crate::{ModelId, envelope::is_profile_name};
+
+/// The most values or slots of one input or output.
+const MAX_VALUES: usize = 1 << 24;
+/// The most axes of one input or output.
+const MAX_RANK: usize = 16;
+
+/// What a data owner needs to make keys, encrypt an input and read a result, and no more.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeyParams {
+    /// The version of this structure: [`KeyParams::FORMAT`].
+    pub format: u32,
+    /// The name of a cryptographic parameter set that is compiled into the client.
+    pub profile: String,
+    /// The calibrated model that these parameters describe.
+    pub model_id: ModelId,
+    /// What the model takes.
+    pub input: InputSpec,
+    /// What the model gives.
+    pub output: OutputSpec,
+}
+
+/// Why key parameters are refused.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ParamsError {
+    /// The text is not JSON of the right structure.
+    #[error(
+        "these are not Blindsight key parameters ({0}); give the JSON file that `keyparams` wrote"
+    )]
+    Malformed(serde_json::Error),
+
+    /// The text is longer than [`KeyParams::MAX_JSON_BYTES`].
+    #[error(
+        "this is too large to be key parameters, which have at most {} MiB; \
+         give the JSON file that `keyparams` wrote",
+        KeyParams::MAX_JSON_BYTES >> 20
+    )]
+    TooLarge,
+
+    /// The parameters are in a format that this version does not know.
+    #[error(
+        "the key parameters have format version {0}, and this program reads up to {newest}; \
+         update Blindsight",
+        newest = KeyParams::FORMAT
+    )]
+    NewerFormat(u32),
+
+    /// A field breaks its rule.
+    #[error("invalid key parameters: {0}")]
+    Invalid(String),
+}
+
+impl KeyParams {
+    /// The format version that is written, and the newest that is read.
+    pub const FORMAT: u32 = 1;
+    /// The longest JSON text that is read.
+    pub const MAX_JSON_BYTES: usize = 16 << 20;
+
+    /// Parses and validates key parameters from outside.
+    pub fn from_json(json: &[u8]) -> Result<Self, ParamsError> {
+        /// The one field that every format has, read first because the others may have changed.
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+
+        if json.len() > Self::MAX_JSON_BYTES {
+            return Err(ParamsError::TooLarge);
+        }
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        let Versioned { format } = serde_json::from_slice(json).map_err(ParamsError::Malformed)?;
+        check_format(format)?;
+        let params: Self = serde_json::from_slice(json).map_err(ParamsError::Malformed)?;
+        params.validate()?;
+        Ok(params)
+    }
+
+    /// The text of a `keyparams.json` file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("numbers, strings and lists always serialise")
+            + "\n"
+    }
+
+    /// Checks every rule that the other methods rely on, except those that need the profile.
+    pub fn validate(&self) -> Result<(), ParamsError> {
+        check_format(self.format)?;
+        require(
+            is_profile_name(&self.profile),
+            "the profile's name must be 1 to 32 visible ASCII characters",
+        )?;
+        self.input.validate()?;
+        self.output.validate()
+    }
+}
+
+fn check_format(format: u32) -> Result<(), ParamsError> {
+    if format > KeyParams::FORMAT {
+        return Err(ParamsError::NewerFormat(format));
+    }
+    require(format > 0, "format versions start at 1")
+}
+
+fn check_shape(name: &str, shape: &[usize]) -> Result<(), ParamsError> {
+    let values = shape.iter().fold(1, |n: usize, &d| n.saturating_mul(d));
+    require(
+        shape.len() <= MAX_RANK && (1..=MAX_VALUES).contains(&values),
+        format_args!("the {name} must have 1 to {MAX_VALUES} values on at most {MAX_RANK} axes"),
+    )
+}
+
+fn require(holds: bool, rule: impl ToString) -> Result<(), ParamsError> {
+    if holds {
+        Ok(())
+    } else {
+        Err(ParamsError::Invalid(rule.to_string()))
+    }
+}
