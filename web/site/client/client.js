@@ -1,0 +1,321 @@
+import { compileModule, Engine } from "./engine.js";
+import { BlindsightError, hasStatus } from "./error.js";
+import { Keyring } from "./keyring.js";
+import { Rest } from "./rest.js";
+import { Run } from "./run.js";
+import { openDatabase } from "./store.js";
+import { Tasks } from "./tasks.js";
+
+/** @import { Key } from "./keyring.js" */
+/** @import { Task } from "./tasks.js" */
+/** @import { Bytes, KeyInfo, Model, Output, Prediction, RunOptions, Sealed } from "./types.js" */
+
+/** A file is read whole, and copied once into the worker and once into the module. */
+const LARGEST_FILE_BYTES = 100_000_000;
+/** How often a round trip starts over because the server has lost its key set or its job. */
+const MOST_RESTARTS = 2;
+
+/** The data owner's side of encrypted inference, against one server. */
+export class Client {
+  #rest;
+  #engine;
+  #keyring;
+  #tasks;
+
+  /**
+   * Loads the WebAssembly and opens the key store. The server is not contacted yet.
+   * @param {string | URL} server Its address, such as `https://inference.example.org`.
+   */
+  static async open(server) {
+    const base = new URL(server, location.href);
+    if (!["http:", "https:"].includes(base.protocol)) {
+      throw new BlindsightError("input", "A server's address starts with https:// or http://.");
+    }
+    const [module, database] = await Promise.all([compileModule(), openDatabase()]);
+    const client = new Client(
+      new URL(base.pathname.replace(/\/*$/, "/"), base.origin),
+      module,
+      database,
+    );
+    await client.#tasks.dropAbandoned();
+    return client;
+  }
+
+  /**
+   * @private
+   * @param {URL} server
+   * @param {WebAssembly.Module} module
+   * @param {IDBDatabase} database
+   */
+  constructor(server, module, database) {
+    this.#rest = new Rest(server);
+    this.#engine = new Engine(module);
+    this.#keyring = new Keyring({
+      database,
+      server,
+      module,
+      rest: this.#rest,
+      engine: this.#engine,
+    });
+    this.#tasks = new Tasks(database, server);
+  }
+
+  /** The names of the server's models. */
+  modelNames() {
+    return this.#rest.modelNames();
+  }
+
+  /**
+   * @param {string} name
+   * @returns {Promise<Model>}
+   */
+  async model(name) {
+    return { name, keyParams: await this.#rest.keyParams(name) };
+  }
+
+  /**
+   * The whole round trip, with a key that is made and uploaded if need be.
+   * @param {Model} model
+   * @param {Blob} file
+   * @param {RunOptions} [options]
+   * @returns {Promise<Prediction>}
+   */
+  async predict(model, file, options = {}) {
+    const run = new Run(options);
+    const { sealed, key } = await this.#seal(model, file, run);
+    return this.#finish(await this.#tasks.begin(sealed, key.info.fingerprint), run, options);
+  }
+
+  /**
+   * Finishes this tab's last `predict`, if a reload or a lost connection interrupted it.
+   * @param {RunOptions} [options]
+   * @returns {Promise<Prediction | undefined>}
+   */
+  async resume(options = {}) {
+    const task = await this.#tasks.unfinished();
+    return task && this.#finish(task, new Run(options), options);
+  }
+
+  /**
+   * Encrypts a file without sending it.
+   * @param {Model} model
+   * @param {Blob} file
+   * @returns {Promise<Sealed>}
+   */
+  async encrypt(model, file) {
+    return (await this.#seal(model, file, new Run())).sealed;
+  }
+
+  /**
+   * @param {Model} model
+   * @param {Blob} encryptedResult An `output.enc` file.
+   * @returns {Promise<Output[]>}
+   */
+  async decrypt({ keyParams }, encryptedResult) {
+    const { secret } = await this.#keyring.require(keyParams.profile);
+    return this.#engine.call("decrypt", secret, keyParams, await read(encryptedResult));
+  }
+
+  /**
+   * @param {Model} model
+   * @returns {Promise<KeyInfo | undefined>} Nothing if this browser has no key for the model's profile.
+   */
+  async keyInfo(model) {
+    return (await this.#keyring.find(model.keyParams.profile))?.info;
+  }
+
+  /**
+   * The secret key, as the command line's `KEY` file.
+   * @param {Model} model
+   */
+  async exportKey(model) {
+    return new Blob([(await this.#keyring.require(model.keyParams.profile)).secret]);
+  }
+
+  /**
+   * The evaluation key, as the command line's `KEY.pub` file.
+   * @param {Model} model
+   */
+  async exportEvaluationKey(model) {
+    const key = await this.#keyring.require(model.keyParams.profile);
+    /** @type {Blob[]} */
+    const parts = [];
+    await this.#keyring.makeParts(key, [...key.info.partBytes.keys()], (part, bytes) => {
+      parts[part] = new Blob([bytes]);
+    });
+    return new Blob(parts);
+  }
+
+  /**
+   * Adopts a `KEY` file. It is refused while its profile has another key.
+   * @param {Blob} file
+   * @returns {Promise<KeyInfo>}
+   */
+  async importKey(file) {
+    return this.#keyring.import(await read(file));
+  }
+
+  /**
+   * Erases the secret key here and the evaluation key on the server.
+   * @param {Model} model
+   * @returns {Promise<boolean>} False if the server could not be told; its copy then expires by itself.
+   */
+  async forgetKey(model) {
+    const task = await this.#tasks.unfinished();
+    if (task?.sealed.model.keyParams.profile === model.keyParams.profile)
+      await this.#tasks.end(task);
+    return this.#keyring.forget(model.keyParams.profile);
+  }
+
+  /**
+   * @param {Model} model
+   * @param {Blob} file
+   * @param {Run} run
+   */
+  async #seal(model, file, run) {
+    const { keyParams } = model;
+    run.report({ stage: "encrypt", fraction: 0 });
+    const { values, preview } = await run.timed("prepare", async () =>
+      this.#engine.call("prepare", keyParams, await read(file)),
+    );
+    const key = await run.timed("keys", () => this.#keyring.findOrGenerate(keyParams));
+    const encryptedInput = await run.timed("encrypt", () =>
+      this.#engine.call("encrypt", key.secret, keyParams, values),
+    );
+    run.signal.throwIfAborted();
+    return { sealed: { model, encryptedInput, preview }, key };
+  }
+
+  /**
+   * @param {Task} task
+   * @param {Run} run
+   * @param {RunOptions} options
+   * @returns {Promise<Prediction>}
+   */
+  async #finish(task, run, { onEncrypted }) {
+    const { sealed } = task;
+    onEncrypted?.(sealed);
+    const encryptedResult = await this.#exchange(task, run);
+
+    // All traffic has ended: nothing that the server sees can depend on a decrypted value.
+    run.report({ stage: "decrypt", fraction: 0 });
+    const { secret } = await this.#keyOf(task);
+    const outputs = await run.timed("decrypt", () =>
+      this.#engine.call("decrypt", secret, sealed.model.keyParams, encryptedResult),
+    );
+    const { seconds, traffic } = run;
+    seconds.network = Math.max(0, seconds.network - seconds.evaluate);
+    return { ...sealed, outputs, encryptedResult, seconds, traffic };
+  }
+
+  /**
+   * All the traffic of a task. The task and its job are gone afterwards, unless the connection was lost.
+   * @param {Task} task
+   * @param {Run} run
+   */
+  async #exchange(task, run) {
+    let resumable = false;
+    try {
+      for (let restarts = 0; ; restarts++) {
+        try {
+          return await this.#evaluate(task, run);
+        } catch (error) {
+          if (!hasStatus(error, 401, 404) || restarts === MOST_RESTARTS) throw error;
+          task.job = undefined;
+        }
+      }
+    } catch (error) {
+      run.stop();
+      resumable = error instanceof BlindsightError && error.kind === "network";
+      throw error;
+    } finally {
+      if (!resumable) await this.#discard(task, run);
+    }
+  }
+
+  /**
+   * @param {Task} task
+   * @param {Run} run
+   * @returns {Promise<Bytes>} The encrypted result.
+   */
+  async #evaluate(task, run) {
+    const { token, id } = task.job ?? (await this.#submit(task, run));
+    return run.timed("network", async () => {
+      for (;;) {
+        const job = await this.#rest.job(token, id, run);
+        if (job.state === "failed")
+          throw new BlindsightError("server", job.error ?? "The job failed.");
+        if (job.state === "succeeded") {
+          const result = await this.#rest.result(token, id, run);
+          run.seconds.evaluate = job.evaluate_seconds ?? 0;
+          return result;
+        }
+        const [place, secondsLeft] = [job.place ?? undefined, job.estimate_seconds ?? undefined];
+        run.report({ stage: "evaluate", fraction: job.progress, place, secondsLeft });
+      }
+    });
+  }
+
+  /**
+   * @param {Task} task
+   * @param {Run} run
+   */
+  async #submit(task, run) {
+    const { model, encryptedInput } = task.sealed;
+    run.report({ stage: "keys", fraction: 0 });
+    const token = await run.timed("keys", async () =>
+      this.#keyring.upload(await this.#keyOf(task), run),
+    );
+    run.report({ stage: "evaluate", fraction: 0 });
+    const { id } = await run.timed("network", () =>
+      this.#rest.submit(token, model.name, encryptedInput, task.id, run),
+    );
+    task.job = { token, id };
+    await this.#tasks.save(task);
+    return task.job;
+  }
+
+  /**
+   * @param {Task} task
+   * @param {Run} run
+   */
+  async #discard(task, run) {
+    await this.#tasks.end(task);
+    if (!task.job) return;
+    run.traffic.requests++;
+    // A job that cannot be deleted now expires by itself.
+    await this.#rest.deleteJob(task.job.token, task.job.id).catch(() => {});
+  }
+
+  /**
+   * @param {Task} task
+   * @returns {Promise<Key>}
+   */
+  async #keyOf(task) {
+    const key = await this.#keyring.find(task.sealed.model.keyParams.profile);
+    if (key?.info.fingerprint === task.fingerprint) return key;
+    throw new BlindsightError(
+      "input",
+      "The key that this input was encrypted with has been forgotten. Choose the input again.",
+    );
+  }
+}
+
+/** @param {Blob} file */
+async function read(file) {
+  if (file.size > LARGEST_FILE_BYTES) {
+    throw new BlindsightError(
+      "input",
+      `This file is larger than ${LARGEST_FILE_BYTES / 1e6} MB. Choose a smaller one.`,
+    );
+  }
+  try {
+    return new Uint8Array(await file.arrayBuffer());
+  } catch (cause) {
+    throw new BlindsightError(
+      "input",
+      "This file cannot be read: it is a folder, or it has moved. Choose it again.",
+      { cause },
+    );
+  }
+}

@@ -1,0 +1,74 @@
+// The WebAssembly module behind a Web Worker, so that the page's thread never computes.
+
+import { BlindsightError } from "./error.js";
+
+/** @import { Operations, Reply } from "./worker.js" */
+
+/** Downloads and compiles the module, once for all workers. */
+export async function compileModule() {
+  try {
+    return await WebAssembly.compileStreaming(
+      fetch(new URL("./wasm/blindsight_bg.wasm", import.meta.url)),
+    );
+  } catch (cause) {
+    const message =
+      "The encryption code could not be loaded. Reload the page, in a browser with WebAssembly SIMD.";
+    throw new BlindsightError("browser", message, { cause });
+  }
+}
+
+/** One worker. It answers calls in the order in which they were made. */
+export class Engine {
+  #module;
+  /** @type {Worker | undefined} */
+  #worker;
+  /** @type {{ resolve: (value: never) => void, reject: (error: Error) => void }[]} */
+  #waiting = [];
+
+  /** @param {WebAssembly.Module} module */
+  constructor(module) {
+    this.#module = module;
+    this.#worker = this.#start();
+  }
+
+  /**
+   * @template {keyof Operations} Name
+   * @param {Name} name
+   * @param {Parameters<Operations[Name]>} parameters
+   * @returns {Promise<Awaited<ReturnType<Operations[Name]>>>}
+   */
+  call(name, ...parameters) {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ resolve, reject });
+      this.#worker ??= this.#start();
+      this.#worker.postMessage({ name, parameters });
+    });
+  }
+
+  /**
+   * Ends the worker and frees its memory. A later call starts a new one.
+   * @param {unknown} [cause]
+   */
+  stop(cause) {
+    this.#worker?.terminate();
+    this.#worker = undefined;
+    const message =
+      "The encryption code stopped, perhaps for lack of memory. Close other tabs and try again.";
+    for (const { reject } of this.#waiting.splice(0)) {
+      reject(new BlindsightError("browser", message, { cause }));
+    }
+  }
+
+  #start() {
+    const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+    worker.onerror = (event) => this.stop(event);
+    worker.onmessage = (/** @type {MessageEvent<Reply>} */ { data }) => {
+      if ("crash" in data) this.stop(data.crash);
+      else if ("refusal" in data)
+        this.#waiting.shift()?.reject(new BlindsightError("input", data.refusal));
+      else this.#waiting.shift()?.resolve(/** @type {never} */ (data.value));
+    };
+    worker.postMessage(this.#module);
+    return worker;
+  }
+}

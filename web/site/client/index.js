@@ -1,0 +1,12 @@
+// The public face of the browser client. docs/browser.md is its manual.
+
+export { Client } from "./client.js";
+export { BlindsightError } from "./error.js";
+
+/** @typedef {import("./types.js").Model} Model */
+/** @typedef {import("./types.js").Output} Output */
+/** @typedef {import("./types.js").Prediction} Prediction */
+/** @typedef {import("./types.js").Preview} Preview */
+/** @typedef {import("./types.js").Progress} Progress */
+/** @typedef {import("./types.js").RunOptions} RunOptions */
+/** @typedef {import("./types.js").Sealed} Sealed */

@@ -1,0 +1,96 @@
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+/** The part of `keyparams.json` that a page has a use for. */
+export interface KeyParams {
+  profile: string;
+  model_id: string;
+  input: { shape: number[] };
+  output: { shape: number[]; labels: string[] };
+}
+
+export interface Model {
+  name: string;
+  keyParams: KeyParams;
+}
+
+/** The picture as the model receives it, ready for `new ImageData(rgba, width)`. */
+export interface Preview {
+  width: number;
+  height: number;
+  rgba: Uint8ClampedArray<ArrayBuffer>;
+}
+
+export interface RankedClass {
+  label: string;
+  /** From 0 to 1. */
+  probability: number;
+}
+
+/** The decrypted result for one input. */
+export interface Output {
+  /** The input was unlike the calibration data, so `values` and `classes` may be wrong. */
+  flagged: boolean;
+  /** The model's output, row-major. */
+  values: number[];
+  /** The most likely classes, best first. Empty unless the model is a classifier. */
+  classes: RankedClass[];
+}
+
+export type Stage = "encrypt" | "keys" | "evaluate" | "decrypt";
+
+export interface Progress {
+  stage: Stage;
+  /** How much of this stage is done, from 0 to 1. */
+  fraction: number;
+  /** In the `keys` stage, the size of the whole evaluation key in bytes. */
+  keyBytes?: number;
+  /** While queued, the number of jobs ahead. */
+  place?: number;
+  /** The server's estimate, the queue included. */
+  secondsLeft?: number;
+  /** A request has failed and is about to be repeated. */
+  retrying?: "unreachable" | "busy";
+}
+
+/** An input once encrypted. */
+export interface Sealed {
+  model: Model;
+  /** The bytes of an `input.enc` file. */
+  encryptedInput: Bytes;
+  /** Absent unless the input is one picture. */
+  preview?: Preview;
+}
+
+export interface RunOptions {
+  /** Aborting cancels the job on the server too. */
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+  /** Called once, before anything is sent. */
+  onEncrypted?: (sealed: Sealed) => void;
+}
+
+/** `network` is the wait for the result less the server's own `evaluate` time. */
+export type Seconds = Record<
+  "prepare" | "encrypt" | "keys" | "network" | "evaluate" | "decrypt",
+  number
+>;
+
+/** Bytes in request and response bodies, and the number of requests. */
+export type Traffic = Record<"keys" | "input" | "result" | "other" | "requests", number>;
+
+export interface Prediction extends Sealed {
+  /** One for each input in the file; a picture is one input. */
+  outputs: Output[];
+  /** The bytes of an `output.enc` file. */
+  encryptedResult: Bytes;
+  seconds: Seconds;
+  traffic: Traffic;
+}
+
+export interface KeyInfo {
+  profile: string;
+  /** In hexadecimal. Every file made with the key carries it. */
+  fingerprint: string;
+  /** The size of each part of the evaluation key. */
+  partBytes: number[];
+}

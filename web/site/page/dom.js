@@ -1,0 +1,68 @@
+// Text from files, models and servers reaches the page through these helpers, as text nodes only.
+
+/**
+ * An element of index.html.
+ * @template {HTMLElement} [T=HTMLElement]
+ * @param {string} id
+ * @param {new () => T} [type]
+ * @returns {T}
+ */
+export function byId(id, type) {
+  const found = document.getElementById(id);
+  if (!(found instanceof (type ?? HTMLElement))) throw new Error(`index.html lacks #${id}`);
+  return /** @type {T} */ (found);
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string)[]} children
+ */
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/**
+ * Sets the share of an element that its style sheet fills.
+ * @param {HTMLElement} target
+ * @param {number} fraction
+ */
+export function fill(target, fraction) {
+  target.style.setProperty("--fraction", String(fraction));
+  return target;
+}
+
+/**
+ * Tells a screen reader something, unless it has just been told.
+ * @param {string} text
+ */
+export function announce(text) {
+  const announcer = byId("announcer");
+  if (announcer.textContent !== text) announcer.textContent = text;
+}
+
+/**
+ * Opens the browser's file chooser.
+ * @param {{ accept?: string, capture?: string }} properties Of the file input.
+ * @param {(file: File) => void} use
+ */
+export function chooseFile(properties, use) {
+  const input = document.createElement("input");
+  Object.assign(input, { type: "file" }, properties);
+  input.onchange = () => input.files?.[0] && use(input.files[0]);
+  input.click();
+}
+
+/**
+ * @param {Blob} contents
+ * @param {string} name
+ */
+export function saveFile(contents, name) {
+  const href = URL.createObjectURL(new Blob([contents], { type: "application/octet-stream" }));
+  element("a", { href, download: name }).click();
+  // Some browsers read the blob only once the visitor has confirmed the download.
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
