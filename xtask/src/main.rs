@@ -1,0 +1,46 @@
+//! `cargo xtask`: the repository's commands, each of which sets up what it needs.
+//!
+//! Each language has a module, and each task calls the modules in turn.
+
+mod python;
+mod rust;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use xshell::Shell;
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+
+  test          run every test
+  test ARGS...  run only `cargo test --release --locked ARGS...`, as in `test -p blindsight`
+  lint          check formatting, lints, types and documentation";
+
+fn main() -> Result<()> {
+    let shell = Shell::new()?;
+    let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
+    shell.change_dir(xtask.parent().unwrap_or(xtask));
+
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    match arguments.as_slice() {
+        ["test"] => test(&shell),
+        ["test", selection @ ..] => {
+            python::set_up(&shell)?;
+            rust::test(&shell, selection)
+        }
+        ["lint"] => lint(&shell),
+        _ => bail!(USAGE),
+    }
+}
+
+fn test(shell: &Shell) -> Result<()> {
+    python::set_up(shell)?;
+    rust::test(shell, &["--workspace"])
+}
+
+fn lint(shell: &Shell) -> Result<()> {
+    python::lint(shell)?;
+    rust::lint(shell)
+}
