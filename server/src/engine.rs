@@ -1,0 +1,63 @@
+//! The line between serving and computing.
+
+use std::ops::ControlFlow;
+
+use blindsight_shared::KeyParams;
+
+/// An error whose type the server has no use for.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Told the fraction done; answers whether to go on.
+pub type Progress<'a> = &'a (dyn Fn(f64) -> ControlFlow<()> + Sync);
+
+/// Evaluates models on ciphertexts. Every method may block; none is called on an async thread.
+pub trait Engine: Send + Sync + 'static {
+    /// A model that is ready to run.
+    type Model: Send + Sync;
+    /// An evaluation key that is ready to use.
+    type Keys: Send + Sync;
+
+    /// Prepares a calibrated ONNX file.
+    fn prepare(&self, onnx: &[u8]) -> Result<(Self::Model, Interface), BoxError>;
+
+    /// Prepares an evaluation key from the payloads of its parts, in order.
+    fn read_keys(
+        &self,
+        profile: &str,
+        parts: impl Iterator<Item = Result<Vec<u8>, BoxError>> + Send,
+    ) -> Result<Self::Keys, BoxError>;
+
+    /// The memory that a prepared key holds.
+    fn key_bytes(&self, keys: &Self::Keys) -> usize;
+
+    /// Turns one item of an encrypted input into one item of the encrypted result.
+    fn run(
+        &self,
+        model: &Self::Model,
+        keys: &Self::Keys,
+        item: &[u8],
+        progress: Progress,
+    ) -> Result<Vec<u8>, RunError>;
+}
+
+/// All that the API knows of a model. It tells nothing of the layers.
+#[derive(Clone, Debug)]
+pub struct Interface {
+    /// What the data owner needs.
+    pub key_params: KeyParams,
+    /// The payload size of each part of an evaluation key of the model's profile.
+    pub key_part_bytes: Vec<usize>,
+    /// The size of one item of an encrypted input.
+    pub item_bytes: usize,
+}
+
+/// Why [`Engine::run`] gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    /// The progress callback asked to stop.
+    #[error("stopped")]
+    Stopped,
+    /// The item is not made of well-formed ciphertexts.
+    #[error(transparent)]
+    BadInput(BoxError),
+}

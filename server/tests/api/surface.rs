@@ -1,0 +1,195 @@
+//! Metadata, the page, CORS, the OpenAPI description and starting up.
+
+use std::{collections::BTreeSet, process::Command};
+
+use blindsight_server::{ModelFile, Page, Server, Settings};
+use blindsight_shared::KeyParams;
+use serde_json::json;
+
+use crate::{
+    double::{Double, key_params},
+    harness::{TestServer, models},
+};
+
+#[test]
+fn anyone_may_read_what_is_served() {
+    let server = TestServer::start();
+    let anyone = server.stranger();
+    for path in [
+        "/v2/health/live",
+        "/v2/health/ready",
+        "/v2/models/one/ready",
+    ] {
+        anyone.get(path).expect(200);
+    }
+    assert_eq!(anyone.get("/v2").json()["extensions"][4], "jobs");
+
+    let listed = anyone.get("/v2/models").json()["models"].take();
+    assert_eq!([&listed[0]["name"], &listed[1]["name"]], ["one", "two"]);
+    let two = anyone.get("/v2/models/two").json();
+    assert_eq!(two, listed[1]);
+    assert_eq!(
+        two["inputs"],
+        json!([{"name": "input", "datatype": "BYTES", "shape": [1]}])
+    );
+    let params = anyone.get("/v2/models/two/keyparams").body;
+    assert_eq!(KeyParams::from_json(&params).unwrap(), key_params(2));
+}
+
+#[test]
+fn every_refusal_is_json() {
+    let server = TestServer::start();
+    let anyone = server.stranger();
+    anyone.get("/nothing").expect_error(404, "/openapi.json");
+    anyone
+        .delete("/v2/models")
+        .expect_error(405, "Method Not Allowed");
+    anyone
+        .get("/v2/models/%3Cb%3E")
+        .expect_error(404, "no model \"<b>\"");
+    anyone.get("/v2/models/%ff").expect_error(400, "UTF-8");
+    anyone.post_json("/v2/keys", "{").expect_error(400, "JSON");
+    anyone
+        .post_json("/v2/keys", "{}")
+        .expect_error(422, "profile");
+    anyone
+        .post_json("/v2/keys", " ".repeat(1 << 20))
+        .expect_error(413, "limit");
+    anyone
+        .send("POST", "/v2/keys", b"{}")
+        .expect_error(415, "application/json");
+}
+
+#[test]
+fn the_page_comes_with_its_policy() {
+    let server = TestServer::start();
+    for path in ["/", "/?model=one", "/index.html"] {
+        let page = server.stranger().get(path).expect(200);
+        assert_eq!(page.body, b"<p>");
+        assert_eq!(page.header("content-type"), "text/html");
+        assert_eq!(page.header("content-security-policy"), "default-src 'none'");
+        assert_eq!(page.header("x-content-type-options"), "nosniff");
+    }
+}
+
+#[test]
+fn only_listed_origins_may_read_answers() {
+    let server = TestServer::with(|settings| {
+        settings.allowed_origins = vec!["https://Example.org:443/page/".into()];
+    });
+    let friend = server.stranger().with("origin", "https://example.org");
+    let preflight = friend.with("access-control-request-method", "PUT");
+    let preflight = preflight
+        .send("OPTIONS", "/v2/keys/parts/0", &[])
+        .expect(200);
+    assert!(
+        preflight
+            .header("access-control-allow-methods")
+            .contains("PUT")
+    );
+    assert!(
+        preflight
+            .header("access-control-allow-headers")
+            .contains("key-set-token")
+    );
+
+    let refusal = friend.get("/v2/keys").expect(401);
+    assert_eq!(
+        refusal.header("access-control-allow-origin"),
+        "https://example.org"
+    );
+    assert!(
+        refusal
+            .header("access-control-expose-headers")
+            .contains("retry-after")
+    );
+
+    let other = server
+        .stranger()
+        .with("origin", "https://example.com")
+        .get("/v2");
+    assert!(!other.headers.contains_key("access-control-allow-origin"));
+}
+
+#[test]
+fn the_openapi_description_and_the_manual_have_the_same_routes() {
+    let server = TestServer::start();
+    let openapi = server.stranger().get("/openapi.json").json();
+    let mut described = BTreeSet::new();
+    for (path, methods) in openapi["paths"].as_object().unwrap() {
+        let methods = methods.as_object().unwrap().keys();
+        described.extend(methods.map(|method| format!("{} {path}", method.to_uppercase())));
+    }
+
+    let manual = include_str!("../../../docs/rest.md").lines();
+    let first_cells = manual.filter_map(|line| line.strip_prefix("| ")?.split(" |").next());
+    let routes = first_cells
+        .filter(|cell| cell.contains(" /v2"))
+        .flat_map(|cell| cell.split(", "));
+    assert_eq!(
+        described,
+        routes.map(|route| route.replace('`', "")).collect()
+    );
+
+    for reference in openapi.to_string().split("\"$ref\":\"#").skip(1) {
+        let (pointer, _) = reference.split_once('"').unwrap();
+        assert!(openapi.pointer(pointer).is_some(), "{pointer}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_prevents_a_start_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let refusal = async |models, settings: &Settings| {
+        let server = Server::new(Double::default(), models, Page::default(), settings).await;
+        server.err().unwrap().to_string()
+    };
+    let mut settings = Settings::new(folder.path().join("taken"));
+    let broken = ModelFile {
+        name: "broken".into(),
+        onnx: Vec::new(),
+    };
+    let twice = models().into_iter().chain(models()).collect();
+
+    assert!(refusal(Vec::new(), &settings).await.contains("no model"));
+    assert!(
+        refusal(vec![broken], &settings)
+            .await
+            .contains("\"broken\": not a model")
+    );
+    assert!(
+        refusal(twice, &settings)
+            .await
+            .contains("\"two\" is empty, only dots or used twice")
+    );
+    std::fs::write(&settings.data, "a file").unwrap();
+    assert!(
+        refusal(models(), &settings)
+            .await
+            .contains("cannot keep data in")
+    );
+    settings.allowed_origins = vec!["*".into()];
+    assert!(
+        refusal(models(), &settings)
+            .await
+            .contains("\"*\" is not an origin")
+    );
+}
+
+#[test]
+fn the_server_does_not_depend_on_the_client() {
+    let tree = Command::new(env!("CARGO"))
+        .args([
+            "tree",
+            "--offline",
+            "--edges=normal",
+            "--package=blindsight-server",
+        ])
+        .output()
+        .unwrap();
+    let tree = String::from_utf8(tree.stdout).unwrap();
+    assert!(
+        tree.contains("blindsight-shared") && !tree.contains("blindsight-client"),
+        "{tree}"
+    );
+}
