@@ -108,11 +108,22 @@ fn unfit_inputs_are_refused_with_their_position() {
 }
 
 #[test]
+fn a_batch_is_counted_or_its_unfit_input_named() {
+    let mut values = [70.0; 36];
+    let check = |values: &[f32]| params().input.check_batch(Origin::Numbers, values);
+    assert_eq!(check(&values), Ok(3));
+    let message = |values: &[f32]| check(values).unwrap_err().to_string();
+    assert!(message(&values[..30]).contains("input 2, counting from 0: the input has 6 values"));
+    values[13] = f32::NAN;
+    assert!(message(&values).contains("input 1, counting from 0: the value at [0, 0, 0, 1]"));
+}
+
+#[test]
 fn a_smaller_scale_is_refused_only_where_it_is_plain() {
     let mut input = params().input;
     let result = input.check(&[1.0; 12]);
     assert!(matches!(result, Err(InputError::SmallerScale { .. })));
-    assert_eq!(input.check_from(Origin::Picture, &[1.0; 12]), Ok(()));
+    assert_eq!(input.check_batch(Origin::Picture, &[1.0; 12]), Ok(1));
     for fine in [10.0, 0.0, -0.0, 1e-40] {
         assert_eq!(input.check(&[fine; 12]), Ok(()));
     }

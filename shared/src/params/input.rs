@@ -45,6 +45,15 @@ pub enum Origin {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum InputError {
+    /// One of several inputs is at fault.
+    #[error("input {index}, counting from 0: {error}")]
+    InBatch {
+        /// Its place in the batch.
+        index: usize,
+        /// What is wrong with it.
+        error: Box<InputError>,
+    },
+
     /// The number of values is not the model's.
     #[error("the input has {found} values, but the model takes {expected}")]
     Length {
@@ -136,8 +145,22 @@ impl InputSpec {
         self.check_from(Origin::Numbers, values)
     }
 
-    /// Like [`check`](Self::check), but does not doubt the scale of a picture.
-    pub fn check_from(&self, origin: Origin, values: &[f32]) -> Result<(), InputError> {
+    /// Checks one input or several stacked, and counts them. A picture's scale is not doubted.
+    pub fn check_batch(&self, origin: Origin, values: &[f32]) -> Result<usize, InputError> {
+        if values.len() <= self.value_count() {
+            return self.check_from(origin, values).map(|()| 1);
+        }
+        for (index, input) in values.chunks(self.value_count()).enumerate() {
+            self.check_from(origin, input)
+                .map_err(|error| InputError::InBatch {
+                    index,
+                    error: Box::new(error),
+                })?;
+        }
+        Ok(values.len() / self.value_count())
+    }
+
+    fn check_from(&self, origin: Origin, values: &[f32]) -> Result<(), InputError> {
         if values.len() != self.value_count() {
             return Err(InputError::Length {
                 found: values.len(),
