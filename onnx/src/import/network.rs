@@ -1,0 +1,167 @@
+//! The layers made so far, and the rules by which functions of one value share a layer.
+
+use std::rc::Rc;
+
+use blindsight_graph::{Affine, Function, Graph, Interval, Layer, Port, UNBOUNDED};
+
+use super::{Element, Tensor};
+
+/// A chain of functions is cut once its formula has this many steps, to keep the import linear.
+const LONGEST_FORMULA: usize = 64;
+
+/// Says that a tensor is `function(base)`, value by value. Whatever is computed from tensors with
+/// one base is again a function of that base, and takes one layer: `x · sigmoid(x)`, say.
+#[derive(Clone)]
+pub struct Formula {
+    base: Rc<Affine>,
+    /// What is known of the base beyond interval arithmetic.
+    bounds: Interval,
+    pub function: Function,
+    /// Whether `function` only scales and shifts.
+    pub is_linear: bool,
+}
+
+impl Formula {
+    /// The tensor's formula, or else the tensor itself as a base.
+    pub fn of(tensor: &Tensor) -> Self {
+        let formula = tensor.formula.clone();
+        let short = formula.filter(|formula| formula.function.size() < LONGEST_FORMULA);
+        short.unwrap_or_else(|| Self::bounded(tensor, UNBOUNDED))
+    }
+
+    /// The tensor as a base whose values are known to lie within `bounds`.
+    pub fn bounded(tensor: &Tensor, bounds: Interval) -> Self {
+        Self {
+            base: tensor.affine.clone(),
+            bounds,
+            function: Function::identity(),
+            is_linear: true,
+        }
+    }
+
+    pub fn shares_base(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.base, &other.base)
+    }
+
+    /// Another function of the same base.
+    pub fn with(&self, function: Function, is_linear: bool) -> Self {
+        Self {
+            base: self.base.clone(),
+            bounds: self.bounds,
+            function,
+            is_linear,
+        }
+    }
+}
+
+/// A graph under construction. Layers are made eagerly; those that a longer formula replaces are
+/// dropped at the end.
+pub struct Network {
+    input: Port,
+    layers: Vec<Layer>,
+    /// Holds the values of each source.
+    images: Vec<Interval>,
+    /// The node being lowered, which names new layers.
+    pub node: String,
+    /// The latest Softmax along a last axis.
+    softmax: Option<Softmax>,
+}
+
+struct Softmax {
+    scores: Rc<Affine>,
+    probabilities: Rc<Affine>,
+    classes: usize,
+}
+
+impl Network {
+    /// A network with no layers, and its input.
+    pub fn new(input: Port, element: Element) -> (Self, Tensor) {
+        let tensor = Tensor::new(input.shape.clone(), element, Affine::source(0, input.len()));
+        let network = Self {
+            input,
+            layers: Vec::new(),
+            images: vec![UNBOUNDED],
+            node: String::new(),
+            softmax: None,
+        };
+        (network, tensor)
+    }
+
+    /// `function` of each value of `x`.
+    pub fn activate(&mut self, x: &Tensor, function: impl Into<Function>) -> Tensor {
+        let function = function.into();
+        if let Some(values) = x.values() {
+            let values = values
+                .iter()
+                .map(|&value| x.element.convert(function.apply(value)));
+            return Tensor::constant(x.shape.clone(), x.element, values.collect());
+        }
+        let inner = Formula::of(x);
+        let whole = inner.with(inner.function.clone().then(function.clone()), false);
+        if !inner.is_linear {
+            return self.realise(x, whole);
+        }
+        // Scaling and shifting stay in the affine part, so that a ReLU remains a plain ReLU.
+        let plain = Formula::bounded(x, inner.function.image(inner.bounds)).with(function, false);
+        Tensor {
+            formula: Some(whole),
+            ..self.realise(x, plain)
+        }
+    }
+
+    /// Adds the layer that computes `formula`, as a tensor shaped like `like`.
+    pub fn realise(&mut self, like: &Tensor, formula: Formula) -> Tensor {
+        let deduced = formula.base.bounds(&self.images);
+        let bounds = (
+            deduced.0.max(formula.bounds.0),
+            deduced.1.min(formula.bounds.1),
+        );
+        self.images.push(formula.function.image(bounds));
+        self.layers.push(Layer {
+            name: self.node.clone(),
+            shape: like.shape.clone(),
+            affine: Affine::clone(&formula.base),
+            function: formula.function.clone(),
+            bounds,
+        });
+        let affine = Affine::source(self.layers.len(), like.len());
+        Tensor {
+            formula: Some(formula),
+            ..like.with(like.shape.clone(), affine)
+        }
+    }
+
+    /// An interval that holds every value of `x`, whatever the input.
+    pub fn bounds(&self, x: &Tensor) -> Interval {
+        x.affine.bounds(&self.images)
+    }
+
+    /// Records that each run of `classes` values of `probabilities` is the Softmax of `scores`.
+    pub fn note_softmax(&mut self, scores: &Tensor, probabilities: &Tensor, classes: usize) {
+        self.softmax = Some(Softmax {
+            scores: scores.affine.clone(),
+            probabilities: probabilities.affine.clone(),
+            classes,
+        });
+    }
+
+    /// The scores of which `x` is the Softmax along its last axis, if it is one.
+    pub fn scores_of(&self, x: &Tensor) -> Option<&Affine> {
+        let softmax = self.softmax.as_ref()?;
+        let is_softmax = Rc::ptr_eq(&softmax.probabilities, &x.affine);
+        (is_softmax && x.shape.last() == Some(&softmax.classes)).then_some(&softmax.scores)
+    }
+
+    /// The graph that computes `output`.
+    pub fn finish(self, name: &str, output: &Tensor) -> Graph {
+        let mut graph = Graph {
+            scores: self.scores_of(output).cloned(),
+            input: self.input,
+            layers: self.layers,
+            output: Port::new(name, &output.shape),
+            readout: Affine::clone(&output.affine),
+        };
+        graph.drop_dead_layers();
+        graph
+    }
+}

@@ -1,0 +1,259 @@
+//! Finds a model's input, its output, and the order of the nodes between them.
+
+use std::collections::{HashMap, HashSet};
+
+use blindsight_graph::Port;
+
+use super::{Element, element, shape};
+use crate::Error;
+use crate::file::proto::{GraphProto, NodeProto, TensorProto, ValueInfoProto};
+
+pub struct Plan<'a> {
+    pub input: Port,
+    pub input_element: Element,
+    pub initializers: HashMap<&'a str, &'a TensorProto>,
+    /// The nodes that the output depends on, each after those that it reads.
+    pub nodes: Vec<&'a NodeProto>,
+    pub output: &'a str,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(graph: &'a GraphProto) -> Result<Self, Error> {
+        let initializers: HashMap<_, _> = (graph.initializer.iter())
+            .map(|tensor| (tensor.name.as_str(), tensor))
+            .collect();
+        // Old exporters list the weights among the inputs.
+        let is_free = |input: &&ValueInfoProto| !initializers.contains_key(input.name.as_str());
+        let inputs: Vec<_> = graph.input.iter().filter(is_free).collect();
+        let [input] = inputs[..] else {
+            let names: Vec<_> = inputs.iter().map(|input| &input.name).collect();
+            return Err(Error::Interface(format!(
+                "the model has the inputs {names:?}, but must have exactly one; \
+                 join them into one tensor and split it inside the model"
+            )));
+        };
+
+        let given = initializers.keys().copied().chain([input.name.as_str()]);
+        let wiring = Wiring::new(graph, given.collect())?;
+        let order = wiring.order()?;
+        let (output, nodes) = wiring.output(&order)?;
+        let (input, input_element) = input_port(input)?;
+        Ok(Self {
+            input,
+            input_element,
+            initializers,
+            nodes,
+            output,
+        })
+    }
+}
+
+fn input_port(input: &ValueInfoProto) -> Result<(Port, Element), Error> {
+    let refuse = |reason: String| Error::Interface(format!("the input {:?}: {reason}", input.name));
+    let tensor = input
+        .r#type
+        .as_ref()
+        .and_then(|kind| kind.tensor_type.as_ref());
+    let Some((tensor, dimensions)) =
+        tensor.and_then(|tensor| Some((tensor, &tensor.shape.as_ref()?.dim)))
+    else {
+        return Err(refuse(
+            "it has no shape; export the model with a tensor of fixed shape".to_owned(),
+        ));
+    };
+    let mut shape = Vec::new();
+    for (axis, dimension) in dimensions.iter().enumerate() {
+        shape.push(match dimension.dim_value {
+            Some(len @ 1..) => usize::try_from(len).unwrap_or(usize::MAX),
+            _ if axis == 0 => 1,
+            _ => {
+                return Err(refuse(format!(
+                    "axis {axis} has no fixed length; export the model with only the batch axis dynamic"
+                )));
+            }
+        });
+    }
+    let element = shape::checked_len(&shape).and_then(|_| Element::of(tensor.elem_type.into()));
+    let element = element.map_err(|fault| refuse(fault.to_string()))?;
+    Ok((Port::new(&input.name, &shape), element))
+}
+
+/// Which node makes which tensor.
+struct Wiring<'a> {
+    graph: &'a GraphProto,
+    /// The input and the initializers.
+    given: HashSet<&'a str>,
+    producers: HashMap<&'a str, usize>,
+}
+
+impl<'a> Wiring<'a> {
+    fn new(graph: &'a GraphProto, given: HashSet<&'a str>) -> Result<Self, Error> {
+        let mut producers = HashMap::new();
+        for (index, node) in graph.node.iter().enumerate() {
+            for name in node.output.iter().filter(|name| !name.is_empty()) {
+                if given.contains(name.as_str()) || producers.insert(name.as_str(), index).is_some()
+                {
+                    return Err(Error::Corrupt(format!("tensor {name:?} is defined twice")));
+                }
+            }
+        }
+        Ok(Self {
+            graph,
+            given,
+            producers,
+        })
+    }
+
+    /// The node that makes a tensor, or `None` if the tensor is given.
+    fn producer(&self, name: &str) -> Result<Option<usize>, Error> {
+        match self.producers.get(name) {
+            None if !self.given.contains(name) => {
+                Err(Error::Corrupt(format!("tensor {name:?} is never defined")))
+            }
+            found => Ok(found.copied()),
+        }
+    }
+
+    /// All nodes, each after those that it reads; the file's own order if that is such.
+    fn order(&self) -> Result<Vec<&'a NodeProto>, Error> {
+        #[derive(Clone, Copy, PartialEq)]
+        enum State {
+            New,
+            Open,
+            Done,
+        }
+        let nodes = &self.graph.node;
+        let mut states = vec![State::New; nodes.len()];
+        let mut order = Vec::new();
+        // Depth first, on a stack of our own since a model may be deeper than the thread's.
+        let mut stack: Vec<usize> = (0..nodes.len()).rev().collect();
+        while let Some(&index) = stack.last() {
+            if states[index] != State::New {
+                if std::mem::replace(&mut states[index], State::Done) == State::Open {
+                    order.push(&nodes[index]);
+                }
+                stack.pop();
+                continue;
+            }
+            states[index] = State::Open;
+            for name in nodes[index].present_inputs() {
+                match self
+                    .producer(name)?
+                    .map(|producer| (producer, states[producer]))
+                {
+                    Some((producer, State::New)) => stack.push(producer),
+                    Some((_, State::Open)) => {
+                        return Err(Error::Corrupt(format!(
+                            "its graph has a cycle through tensor {name:?}"
+                        )));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(order)
+    }
+
+    /// The one tensor to compute, and the nodes of `order` that it needs. An output that is a label
+    /// stands for its scores, and is left out if another output follows from those.
+    fn output(&self, order: &[&'a NodeProto]) -> Result<(&'a str, Vec<&'a NodeProto>), Error> {
+        let names: Vec<&str> = self
+            .graph
+            .output
+            .iter()
+            .map(|output| output.name.as_str())
+            .collect();
+        let (mut tensors, mut scores) = (Vec::new(), Vec::new());
+        for &name in &names {
+            match self.scores_behind(name)? {
+                Some(source) => scores.push(source),
+                None => tensors.push(name),
+            }
+        }
+        if let ([], [output, ..]) | ([output], _) = (&tensors[..], &scores[..]) {
+            let mut needed = HashSet::from([*output]);
+            let mut nodes = Vec::new();
+            for &node in order.iter().rev() {
+                if node
+                    .output
+                    .iter()
+                    .any(|name| needed.contains(name.as_str()))
+                {
+                    needed.extend(node.present_inputs());
+                    nodes.push(node);
+                }
+            }
+            nodes.reverse();
+            if scores.iter().all(|source| needed.contains(source)) {
+                self.producer(output)?;
+                return Ok((output, nodes));
+            }
+        }
+        Err(Error::Interface(format!(
+            "the model has the outputs {names:?}, but must have exactly one; \
+             keep one, or join them with Concat"
+        )))
+    }
+
+    /// If `name` is the label of the largest of some scores, those scores.
+    fn scores_behind(&self, mut name: &'a str) -> Result<Option<&'a str>, Error> {
+        while let Some(index) = self.producer(name)? {
+            let node = &self.graph.node[index];
+            let at = |names: &'a [String], index: usize| {
+                names
+                    .get(index)
+                    .map(String::as_str)
+                    .filter(|name| !name.is_empty())
+            };
+            let earlier = match node.op_type.as_str() {
+                "ArgMax" => return Ok(at(&node.input, 0)),
+                "LinearClassifier" if node.output[0] == name => return Ok(at(&node.output, 1)),
+                "ArrayFeatureExtractor" | "Gather" => at(&node.input, 1),
+                "Cast" | "Flatten" | "Identity" | "LabelEncoder" | "Reshape" | "Squeeze"
+                | "Unsqueeze" => at(&node.input, 0),
+                _ => None,
+            };
+            let Some(earlier) = earlier else { break };
+            name = earlier;
+        }
+        Ok(None)
+    }
+}
+
+/// The class names in a scikit-learn classifier's attributes, or in the table that its ArgMax indexes.
+pub fn class_labels(graph: &GraphProto) -> Vec<String> {
+    let texts = |list: &[Vec<u8>]| {
+        list.iter()
+            .map(|text| String::from_utf8_lossy(text).into_owned())
+            .collect()
+    };
+    let mut attributes = graph.node.iter().flat_map(|node| &node.attribute);
+    let listed = attributes.find_map(|attribute| match attribute.name.as_str() {
+        "classlabels_strings" => Some(texts(&attribute.strings)),
+        "classlabels_ints" | "classlabels_int64s" => {
+            Some(attribute.ints.iter().map(i64::to_string).collect())
+        }
+        _ => None,
+    });
+    let looked_up = || {
+        let index = graph
+            .node
+            .iter()
+            .rfind(|node| node.op_type == "ArgMax")?
+            .output
+            .first();
+        let is_look_up = |node: &&NodeProto| {
+            node.op_type == "ArrayFeatureExtractor" && node.input.get(1) == index
+        };
+        let name = graph.node.iter().find(is_look_up)?.input.first()?;
+        let table = graph
+            .initializer
+            .iter()
+            .find(|tensor| &tensor.name == name)?;
+        Some(match element::decode(table) {
+            Ok(numbers) => numbers.values()?.iter().map(f64::to_string).collect(),
+            Err(_) => texts(&table.string_data),
+        })
+    };
+    listed.or_else(looked_up).unwrap_or_default()
+}

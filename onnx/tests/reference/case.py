@@ -1,0 +1,65 @@
+"""A model, inputs for it, and the outputs that an independent runtime gives."""
+
+import json
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import onnxruntime
+
+import onnx
+
+Array = npt.NDArray[Any]
+
+
+@dataclass
+class Case:
+    """`inputs` and `outputs` hold one array for each run of the model."""
+
+    name: str
+    model: onnx.ModelProto | Path
+    inputs: list[Array]
+    outputs: list[Array]
+
+
+def run_reference(name: str, model: onnx.ModelProto | Path, inputs: list[Array]) -> Case:
+    """The case whose outputs are onnxruntime's for the last output of the model."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    source = model if isinstance(model, Path) else model.SerializeToString()
+    session = onnxruntime.InferenceSession(source, options)
+    outputs = []
+    for values in inputs:
+        output = session.run(None, {session.get_inputs()[0].name: values})[-1]
+        # ZipMap gives a dictionary for each row.
+        is_zipped = isinstance(output, list)
+        outputs.append(np.array([list(row.values()) for row in output]) if is_zipped else output)
+    return Case(name, model, inputs, outputs)
+
+
+def write(cases: Iterable[Case]) -> None:
+    """Writes the models and `cases.json` into the folder that is the first argument."""
+    folder = Path(sys.argv[1])
+    index = []
+    for number, case in enumerate(cases):
+        if isinstance(case.model, Path):
+            path = case.model
+        else:
+            path = folder / f"{number}.onnx"
+            onnx.save(case.model, path)
+        index.append(
+            {
+                "name": case.name,
+                "model": str(path),
+                "inputs": np.ravel(case.inputs).astype(float).tolist(),
+                "outputs": np.ravel(case.outputs).astype(float).tolist(),
+                "output_shape": case.outputs[0].shape,
+            }
+        )
+    (folder / "cases.json").write_text(json.dumps(index, allow_nan=False))
