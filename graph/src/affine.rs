@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Error, Interval, Matrix, MatrixBuilder};
+use crate::{Error, Interval, MAX_STORED_WEIGHTS, Matrix, MatrixBuilder};
 
 /// The vector `bias + Σ matrix · source`. With no terms it is a constant.
 #[derive(Clone, Debug)]
@@ -49,6 +49,7 @@ impl Affine {
         let columns: BTreeMap<usize, usize> = (parts.iter().flat_map(|part| &part.terms))
             .map(|term| (term.source, term.matrix.columns()))
             .collect();
+        check_size(columns.len(), parts.iter().map(|part| part.len()).sum())?;
         let mut terms = Vec::new();
         for (source, columns) in columns {
             let mut builder = MatrixBuilder::new(columns);
@@ -77,6 +78,7 @@ impl Affine {
 
     /// `matrix · self`. Terms that vanish are dropped.
     pub fn mapped(&self, matrix: &Matrix) -> Result<Self, Error> {
+        check_size(self.terms.len(), matrix.rows())?;
         let mut terms = Vec::new();
         for term in &self.terms {
             terms.extend(Term::nonzero(term.source, matrix.times(&term.matrix)?));
@@ -159,6 +161,12 @@ impl Term {
     fn nonzero(source: usize, matrix: Matrix) -> Option<Self> {
         (matrix.nonzeros() > 0).then_some(Self { source, matrix })
     }
+}
+
+/// Every term stores every row, even an empty one, so rows count as weights.
+fn check_size(terms: usize, rows: usize) -> Result<(), Error> {
+    let fits = terms.saturating_mul(rows) <= MAX_STORED_WEIGHTS;
+    fits.then_some(()).ok_or(Error::TooManyWeights)
 }
 
 /// `a + b`, as `[I I] · [a; b]`.

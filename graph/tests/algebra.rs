@@ -173,6 +173,12 @@ fn bad_weights_and_huge_matrices_are_refused() {
         let matrix = Matrix::from_rows(1, [[(0, weight)]]);
         assert_eq!(matrix.unwrap_err(), Error::NotFinite);
     }
+    let sources: Vec<_> = (0..20_000)
+        .map(|source| Affine::source(source, 1))
+        .collect();
+    let stack = Affine::stack(&Vec::from_iter(&sources));
+    assert_eq!(stack.unwrap_err(), Error::TooManyWeights);
+
     let side = 1 << 16;
     let mut builder = MatrixBuilder::new(side);
     let full = builder
