@@ -141,6 +141,21 @@ fn the_variance_in_a_layer_norm_is_known_to_be_positive() {
 }
 
 #[test]
+fn a_spelled_out_l2_normalisation_is_three_layers() {
+    let graph = graph(
+        with_input(&[1, 2])
+            .floats("least", &[], &[1e-12])
+            .node("ReduceL2", &["x"], "norm", &[("axes", [1].into())])
+            .node("Clip", &["norm", "least"], "clipped", &[])
+            .node("Shape", &["x"], "shape", &[])
+            .node("Expand", &["clipped", "shape"], "divisor", &[])
+            .node("Div", &["x", "divisor"], "y", &[]),
+    );
+    assert_eq!(layer_shapes(&graph), [[1, 2], [1, 2], [1, 4]]);
+    assert_eq!(graph.run(&[0.0, -4.0]).values, [0.0, -1.0]);
+}
+
+#[test]
 fn a_closing_label_look_up_is_left_to_the_client() {
     let classifier = with_input(&[1, 3])
         .integers("classes", &[7, 8, 9])

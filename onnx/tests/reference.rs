@@ -59,6 +59,9 @@ fn check_cases(script: &str, arguments: &[PathBuf], least: usize) -> Vec<Case> {
         return Vec::new();
     };
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("onnx-{script}"));
+    if folder.exists() {
+        fs::remove_dir_all(&folder).unwrap();
+    }
     fs::create_dir_all(&folder).unwrap();
     let script = in_crate(&format!("tests/reference/{script}.py"));
     let status = Command::new(python)

@@ -53,6 +53,8 @@ fn broken_wiring_is_named() {
     assert_refused(cycle.node("Relu", &["a"], "y", &[]), "cycle");
     assert_refused(with_input(&[1]).node("Relu", &["y"], "y", &[]), "cycle");
     assert_refused(with_input(&[1]), "\"y\" is never defined");
+    let nameless = ModelBuilder::new().input("", &[1]).output("");
+    assert_refused(nameless, "\"\" is never defined");
     assert_refused(
         with_input(&[1]).node("Relu", &["z"], "y", &[]),
         "\"z\" is never defined",

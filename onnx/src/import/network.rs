@@ -5,6 +5,7 @@ use std::rc::Rc;
 use blindsight_graph::{Affine, Function, Graph, Interval, Layer, Port, UNBOUNDED};
 
 use super::{Element, Tensor};
+use crate::error::Fault;
 
 /// A chain of functions is cut once its formula has this many steps, to keep the import linear.
 const LONGEST_FORMULA: usize = 64;
@@ -37,6 +38,15 @@ impl Formula {
             function: Function::identity(),
             is_linear: true,
         }
+    }
+
+    /// The formula of the tensor that copies this one's values at `offsets`.
+    pub fn picked(&self, offsets: &[usize]) -> Result<Self, Fault> {
+        let base = self.base.select(offsets.iter().copied().map(Some))?;
+        Ok(Self {
+            base: Rc::new(base),
+            ..self.clone()
+        })
     }
 
     pub fn shares_base(&self, other: &Self) -> bool {

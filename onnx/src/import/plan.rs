@@ -34,7 +34,7 @@ impl<'a> Plan<'a> {
         };
 
         let given = initializers.keys().copied().chain([input.name.as_str()]);
-        let wiring = Wiring::new(graph, given.collect())?;
+        let wiring = Wiring::new(graph, given.filter(|name| !name.is_empty()).collect())?;
         let order = wiring.order()?;
         let (output, nodes) = wiring.output(&order)?;
         let (input, input_element) = input_port(input)?;

@@ -16,10 +16,20 @@ pub const OPERATORS: &[Operator] = &[
     operator("Tile", "", Linear(tile)),
 ];
 
+/// The formula is kept, so that a norm that is expanded and then inverted takes one layer.
 fn expand(node: &Node) -> Lowered {
     let x = node.input(0)?;
     let asked = shape::sizes(&node.integers(1)?, 0, "a length")?;
-    x.broadcast(&shape::common(&x.shape, &asked)?)
+    let shape = shape::common(&x.shape, &asked)?;
+    let offsets = shape::broadcast_offsets(&x.shape, &shape)?;
+    if offsets.len() == x.len() {
+        return x.reshaped(shape);
+    }
+    let formula = x.formula.as_ref().map(|formula| formula.picked(&offsets));
+    Ok(Tensor {
+        formula: formula.transpose()?,
+        ..x.picked(shape, offsets)?
+    })
 }
 
 /// Replaces `axis` of the first input by the axes of the second, which indexes it.

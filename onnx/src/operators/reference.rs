@@ -18,7 +18,11 @@ pub fn operator_reference() -> String {
 Blindsight reads {count} operators of opsets {oldest} to {newest}. It rewrites a model as *layers*, each a
 function of one value applied to an affine map of earlier layers. Layers set the cost of an encrypted
 inference, so the tables say how many each operator takes. Unsupported nodes are listed together in
-one error, each with a remedy.
+one error, each with a remedy. To see a model's layers:
+
+```sh
+cargo run --release -p blindsight-onnx --example layers -- model.onnx
+```
 
 ## Models
 

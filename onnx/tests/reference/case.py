@@ -52,7 +52,15 @@ def write(cases: Iterable[Case]) -> None:
             path = case.model
         else:
             path = folder / f"{number}.onnx"
-            onnx.save(case.model, path)
+            # Every tenth model keeps its initializers and constants in a second file.
+            onnx.save(
+                case.model,
+                path,
+                save_as_external_data=number % 10 == 0,
+                location=f"{number}.data",
+                size_threshold=0,
+                convert_attribute=True,
+            )
         index.append(
             {
                 "name": case.name,

@@ -237,6 +237,20 @@ def old_opsets() -> Iterator[Case]:
         yield net.case(f"{operator} of opset {opset}")
 
 
+def stored_types() -> Iterator[Case]:
+    """Constants of every numeric type, as raw bytes and in the typed fields."""
+    unsigned = "UINT8", "UINT16", "UINT32", "UINT64", "BOOL"
+    signed = "INT8", "INT16", "INT32", "INT64", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE"
+    for name in unsigned + signed:
+        code = TensorProto.DataType.Value(name)
+        numbers = np.array([0, 1.5, 200 if name in unsigned else -100])
+        array = numbers.astype(helper.tensor_dtype_to_np_dtype(code))
+        for stored in numpy_helper.from_array(array), helper.make_tensor("", code, [3], array):
+            net = Net([1, 3])
+            net("Add", "x", net("Cast", net("Constant", value=stored), to=TensorProto.FLOAT))
+            yield net.case(f"a constant of {name}")
+
+
 def scikit_learn() -> Iterator[Case]:
     for rows, classes in (1, 2), (2, 2), (5, 5):
         for transform in "NONE", "LOGISTIC", "SOFTMAX":
@@ -321,6 +335,7 @@ def cases() -> Iterator[Case]:
         for _ in range(150):
             yield sweep()
     yield from old_opsets()
+    yield from stored_types()
     yield from scikit_learn()
     yield from user_cases()
 
