@@ -17,7 +17,7 @@ mod settings;
 mod storage;
 mod worker;
 
-use std::{collections::HashMap, io, sync::Arc, time::Duration};
+use std::{collections::HashMap, fs::File, io, sync::Arc, time::Duration};
 
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -56,6 +56,7 @@ pub struct Server<E: Engine> {
     app: Arc<App>,
     router: axum::Router,
     worker: Worker<E>,
+    claim: File,
 }
 
 impl<E: Engine> Server<E> {
@@ -67,11 +68,13 @@ impl<E: Engine> Server<E> {
         settings: &Settings,
     ) -> Result<Self, StartError> {
         let cors = http::cors(&settings.allowed_origins)?;
+        let unusable = |cause| StartError::Data {
+            folder: settings.data.clone(),
+            cause,
+        };
+        let claim = storage::claim(&settings.data).map_err(unusable)?;
+        let storage = Storage::open(&settings.data).await.map_err(unusable)?;
         let (catalog, models) = tokio::task::block_in_place(|| prepare(&engine, files))?;
-        let storage = Storage::open(&settings.data).await.map_err(|cause| {
-            let folder = settings.data.clone();
-            StartError::Data { folder, cause }
-        })?;
         let queue = Queue::new(storage.database.clone());
         let app = Arc::new(App {
             catalog,
@@ -86,6 +89,7 @@ impl<E: Engine> Server<E> {
             router: http::router(app.clone(), page, cors),
             worker: Worker::new(app.clone(), engine, models, settings.key_cache_bytes),
             app,
+            claim,
         })
     }
 
@@ -99,6 +103,7 @@ impl<E: Engine> Server<E> {
             app,
             router,
             worker,
+            claim: _claim,
         } = self;
         let listener = axum::serve::ListenerExt::tap_io(listener, |connection| {
             // Without it, a response that takes two writes may wait 40 ms for an acknowledgement.

@@ -9,7 +9,7 @@
 //! Every blob lies under its key set, so whatever a crash leaves behind goes when the key set does.
 
 use std::{
-    fs,
+    fs::{self, File, TryLockError},
     sync::Arc,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
@@ -32,9 +32,8 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
-    /// Opens the storage in a folder, making or migrating it as needed.
+    /// Opens the storage in a folder, and makes or migrates the tables.
     pub async fn open(folder: &std::path::Path) -> Result<Self, BoxError> {
-        fs::create_dir_all(folder)?;
         let blobs = LocalFileSystem::new_with_prefix(folder)?.with_automatic_cleanup(true);
         let options = SqliteConnectOptions::new()
             .filename(folder.join("blindsight.sqlite"))
@@ -83,6 +82,18 @@ impl Storage {
             }
         }
         Ok(())
+    }
+}
+
+/// Makes a data folder and keeps other servers out of it for as long as the file is open.
+/// Each would take the other's jobs, whose models it may not have.
+pub(crate) fn claim(folder: &std::path::Path) -> Result<File, BoxError> {
+    fs::create_dir_all(folder)?;
+    let lock = File::create(folder.join("lock"))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(lock),
+        Err(TryLockError::WouldBlock) => Err("another server is using it; choose another".into()),
+        Err(TryLockError::Error(error)) => Err(error.into()),
     }
 }
 

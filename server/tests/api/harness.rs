@@ -86,7 +86,8 @@ impl TestServer {
 
     /// Drops every task where it stands, as a kill does, and starts again on the same data.
     pub fn crash_and_restart(self) -> Self {
-        self.runtime.shutdown_background();
+        // The engine's thread cannot be killed, so it is left behind.
+        self.runtime.shutdown_timeout(Duration::from_secs(2));
         Self::launch(self.folder, self.settings, models())
     }
 

@@ -144,7 +144,7 @@ async fn what_prevents_a_start_is_named() {
         let server = Server::new(Double::default(), models, Page::default(), settings).await;
         server.err().unwrap().to_string()
     };
-    let mut settings = Settings::new(folder.path().join("taken"));
+    let mut settings = Settings::new(folder.path());
     let broken = ModelFile {
         name: "broken".into(),
         onnx: Vec::new(),
@@ -162,6 +162,13 @@ async fn what_prevents_a_start_is_named() {
             .await
             .contains("\"two\" is empty, only dots or used twice")
     );
+    let _first = Server::new(Double::default(), models(), Page::default(), &settings).await;
+    assert!(
+        refusal(models(), &settings)
+            .await
+            .contains("another server")
+    );
+    settings.data = folder.path().join("file");
     std::fs::write(&settings.data, "a file").unwrap();
     assert!(
         refusal(models(), &settings)
