@@ -23,6 +23,8 @@ impl Ring {
             let point = (2 * reverse(index) + 1).wrapping_mul(exponent as u32) % (2 * degree);
             reverse(point / 2)
         };
-        Automorphism { sources: (0..degree).map(source).collect() }
+        Automorphism {
+            sources: (0..degree).map(source).collect(),
+        }
     }
 }

@@ -44,7 +44,8 @@ impl Basis {
 
     /// The positions, in rising order.
     pub fn iter(self) -> impl Iterator<Item = usize> + Clone {
-        (0..64 - self.0.leading_zeros() as usize).filter(move |position| self.0 >> position & 1 == 1)
+        (0..64 - self.0.leading_zeros() as usize)
+            .filter(move |position| self.0 >> position & 1 == 1)
     }
 
     pub(crate) const fn single(position: usize) -> Self {

@@ -43,7 +43,12 @@ enum Source<'a> {
 impl Ring {
     /// Starts a batch of sums modulo `basis`. Factors may have more primes than that.
     pub fn batch(&self, basis: Basis) -> Batch<'_> {
-        Batch { ring: self, basis, sums: Vec::new(), temporaries: 0 }
+        Batch {
+            ring: self,
+            basis,
+            sums: Vec::new(),
+            temporaries: 0,
+        }
     }
 
     /// One sum of products modulo `basis`.
@@ -57,14 +62,20 @@ impl Ring {
 impl<'a> Batch<'a> {
     /// Adds a sum that later sums of this batch use as a factor.
     pub fn temporary(&mut self, terms: impl IntoIterator<Item = Term<'a>>) -> Factor<'a> {
-        self.sums.push(Sum { terms: terms.into_iter().collect(), temporary: Some(self.temporaries) });
+        self.sums.push(Sum {
+            terms: terms.into_iter().collect(),
+            temporary: Some(self.temporaries),
+        });
         self.temporaries += 1;
         Factor(Kind::Temporary(self.temporaries - 1))
     }
 
     /// Adds a sum that [`Self::run`] returns.
     pub fn output(&mut self, terms: impl IntoIterator<Item = Term<'a>>) {
-        self.sums.push(Sum { terms: terms.into_iter().collect(), temporary: None });
+        self.sums.push(Sum {
+            terms: terms.into_iter().collect(),
+            temporary: None,
+        });
     }
 
     /// Evaluates the outputs, in the order in which they were added.
@@ -74,23 +85,44 @@ impl<'a> Batch<'a> {
     pub fn run(self) -> Vec<Poly> {
         let degree = self.ring.degree();
         let mut outputs: Vec<Vec<Buffer>> = (self.temporaries..self.sums.len())
-            .map(|_| self.basis.iter().map(|_| self.ring.buffer(degree)).collect())
+            .map(|_| {
+                self.basis
+                    .iter()
+                    .map(|_| self.ring.buffer(degree))
+                    .collect()
+            })
             .collect();
-        let programs: Vec<_> = self.basis.iter().map(|position| (position, self.resolve(position))).collect();
+        let programs: Vec<_> = self
+            .basis
+            .iter()
+            .map(|position| (position, self.resolve(position)))
+            .collect();
 
         let task = TASK.min(degree);
         let tasks_per_limb = degree / task;
-        let mut tasks: Vec<Vec<&mut [u32]>> = (0..programs.len() * tasks_per_limb).map(|_| Vec::new()).collect();
+        let mut tasks: Vec<Vec<&mut [u32]>> = (0..programs.len() * tasks_per_limb)
+            .map(|_| Vec::new())
+            .collect();
         for limbs in &mut outputs {
             let pieces = limbs.iter_mut().flat_map(|limb| limb.chunks_mut(task));
-            tasks.iter_mut().zip(pieces).for_each(|(task, piece)| task.push(piece));
+            tasks
+                .iter_mut()
+                .zip(pieces)
+                .for_each(|(task, piece)| task.push(piece));
         }
-        tasks.into_par_iter().with_max_len(1).enumerate().for_each(|(index, mut pieces)| {
-            let (position, sums) = &programs[index / tasks_per_limb];
-            let start = index % tasks_per_limb * task;
-            self.run_task(*position, sums, start..start + task, &mut pieces);
-        });
-        outputs.into_iter().map(|limbs| Poly::new(self.basis, limbs)).collect()
+        tasks
+            .into_par_iter()
+            .with_max_len(1)
+            .enumerate()
+            .for_each(|(index, mut pieces)| {
+                let (position, sums) = &programs[index / tasks_per_limb];
+                let start = index % tasks_per_limb * task;
+                self.run_task(*position, sums, start..start + task, &mut pieces);
+            });
+        outputs
+            .into_iter()
+            .map(|limbs| Poly::new(self.basis, limbs))
+            .collect()
     }
 
     /// The sums modulo one prime, without the terms that vanish there.
@@ -116,7 +148,9 @@ impl<'a> Batch<'a> {
                     shift => Source::Gathered(limb, self.ring.spread(shift)),
                 }
             }
-            Kind::Permuted(poly, automorphism) => Source::Gathered(poly.limb(position), &automorphism.sources),
+            Kind::Permuted(poly, automorphism) => {
+                Source::Gathered(poly.limb(position), &automorphism.sources)
+            }
             Kind::Constant(constant) => Source::Halves(self.halves(constant, position)),
             Kind::Temporary(index) => Source::Temporary(index),
         }
@@ -159,10 +193,23 @@ impl<'a> Batch<'a> {
                 products.extend(sum.terms.iter().map(|term| {
                     term.each_ref().map(|source| match source {
                         Source::Words(words) => Operand::Words(&words[start..]),
-                        Source::Gathered(words, sources) => Operand::Gathered { words, sources: &sources[start..] },
-                        &Source::Runs(words, shift) => Operand::Runs { words, shift, start },
-                        Source::Halves(words) if tile <= half => Operand::Scalar(words[start / half]),
-                        Source::Halves(words) => Operand::Runs { words, shift: half.ilog2(), start },
+                        Source::Gathered(words, sources) => Operand::Gathered {
+                            words,
+                            sources: &sources[start..],
+                        },
+                        &Source::Runs(words, shift) => Operand::Runs {
+                            words,
+                            shift,
+                            start,
+                        },
+                        Source::Halves(words) if tile <= half => {
+                            Operand::Scalar(words[start / half])
+                        }
+                        Source::Halves(words) => Operand::Runs {
+                            words,
+                            shift: half.ilog2(),
+                            start,
+                        },
                         Source::Temporary(index) => Operand::Words(&earlier[index * tile..]),
                     })
                 }));
@@ -176,5 +223,8 @@ impl<'a> Batch<'a> {
 /// An empty list that reuses the memory of `products` but no longer borrows what they did.
 fn recycle<'new>(mut products: Vec<[Operand; 2]>) -> Vec<[Operand<'new>; 2]> {
     products.clear();
-    products.into_iter().map(|_| [Operand::Scalar(0); 2]).collect()
+    products
+        .into_iter()
+        .map(|_| [Operand::Scalar(0); 2])
+        .collect()
 }

@@ -21,7 +21,9 @@ type FreeList = Vec<&'static mut [u32]>;
 static FREE: [Mutex<FreeList>; 32] = [const { Mutex::new(Vec::new()) }; 32];
 
 fn free_list(length: usize) -> MutexGuard<'static, FreeList> {
-    FREE[length.ilog2() as usize].lock().unwrap_or_else(PoisonError::into_inner)
+    FREE[length.ilog2() as usize]
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A power of two of words, aligned to a cache line.
@@ -38,9 +40,16 @@ impl Buffer {
         if free.is_empty() {
             let pitch = length + STAGGER_WORDS;
             let slab = slab(pitch * BUFFERS_PER_SLAB);
-            free.extend(slab.chunks_exact_mut(pitch).rev().map(|chunk| &mut chunk[..length]));
+            free.extend(
+                slab.chunks_exact_mut(pitch)
+                    .rev()
+                    .map(|chunk| &mut chunk[..length]),
+            );
         }
-        Self { words: free.pop().expect("the list was just filled"), wipe }
+        Self {
+            words: free.pop().expect("the list was just filled"),
+            wipe,
+        }
     }
 }
 
@@ -58,7 +67,9 @@ fn slab(words: usize) -> &'static mut [u32] {
 #[cfg(not(target_os = "linux"))]
 fn slab(words: usize) -> &'static mut [u32] {
     let slab = vec![0; words + CACHE_LINE_WORDS].leak();
-    let start = slab.as_ptr().align_offset(CACHE_LINE_WORDS * size_of::<u32>());
+    let start = slab
+        .as_ptr()
+        .align_offset(CACHE_LINE_WORDS * size_of::<u32>());
     &mut slab[start..start + words]
 }
 
@@ -96,7 +107,11 @@ mod tests {
         let length = 1 << 17;
         for (wipe, left_behind) in [(false, 7), (true, 0)] {
             Buffer::new(length, wipe).fill(7);
-            assert!(Buffer::new(length, false).iter().all(|&word| word == left_behind));
+            assert!(
+                Buffer::new(length, false)
+                    .iter()
+                    .all(|&word| word == left_behind)
+            );
         }
     }
 }

@@ -32,7 +32,8 @@ impl Ring {
         let limbs = self.limbs(basis, length, |position, limb| {
             let q = self.modulus(position);
             // One R for the Montgomery form, and one that the kernel takes off.
-            let weight = |value: i64| Operand::Scalar(q.montgomery(q.montgomery(q.reduce(value.into()))));
+            let weight =
+                |value: i64| Operand::Scalar(q.montgomery(q.montgomery(q.reduce(value.into()))));
             let products = [
                 [Operand::Words(&low), weight(1)],
                 [Operand::Words(&high), weight(1 << MAX_BITS)],
@@ -47,17 +48,27 @@ impl Ring {
     /// The coefficients nearest to zero that the residues stand for: exact up to `2^53`.
     pub fn to_coefficients(&self, poly: &Poly) -> Vec<f64> {
         let basis = poly.basis();
-        let length = basis.iter().next().map_or(0, |position| poly.limb(position).len());
+        let length = basis
+            .iter()
+            .next()
+            .map_or(0, |position| poly.limb(position).len());
         let mut digits = self.limbs(basis, length, |position, limb| {
             let q = self.modulus(position);
-            let product = [Operand::Words(poly.limb(position)), Operand::Scalar(q.invert(length as u32))];
+            let product = [
+                Operand::Words(poly.limb(position)),
+                Operand::Scalar(q.invert(length as u32)),
+            ];
             self.kernels.dot(&[product], q, limb);
             self.inverse(position, limb);
         });
 
         // Garner's mixed radix with balanced digits: x = d0 + q0·(d1 + q1·(d2 + ...)).
-        let moduli: Vec<_> = basis.iter().map(|position| self.modulus(position)).collect();
-        let balanced = |digit: u32, q: u32| i64::from(digit) - i64::from(q) * i64::from(digit > q / 2);
+        let moduli: Vec<_> = basis
+            .iter()
+            .map(|position| self.modulus(position))
+            .collect();
+        let balanced =
+            |digit: u32, q: u32| i64::from(digit) - i64::from(q) * i64::from(digit > q / 2);
         for (index, radix) in moduli.iter().enumerate() {
             let (done, rest) = digits.split_at_mut(index + 1);
             for (limb, q) in rest.iter_mut().zip(&moduli[index + 1..]) {

@@ -40,24 +40,46 @@ impl Ring {
     /// For each digit, the representative nearest to zero of `poly` modulo that digit's primes,
     /// given modulo all primes of `to`.
     pub fn extend(&self, poly: &Poly, digits: &[Basis], to: Basis) -> Vec<Poly> {
-        let conversions = digits.iter().map(|&from| Conversion { poly, from, to: to - from, divide: false });
+        let conversions = digits.iter().map(|&from| Conversion {
+            poly,
+            from,
+            to: to - from,
+            divide: false,
+        });
         let extensions = self.convert(conversions.collect());
-        (extensions.iter().zip(digits)).map(|(extension, &digit)| extension.join(&poly.restrict(digit & to))).collect()
+        (extensions.iter().zip(digits))
+            .map(|(extension, &digit)| extension.join(&poly.restrict(digit & to)))
+            .collect()
     }
 
     /// Divides each polynomial by the product of the primes `by`, rounding to nearest, and drops
     /// those primes.
     pub fn divide<const COUNT: usize>(&self, polys: [&Poly; COUNT], by: Basis) -> [Poly; COUNT] {
-        let conversions = polys.map(|poly| Conversion { poly, from: by, to: poly.basis() - by, divide: true });
-        self.convert(conversions.into()).try_into().expect("each polynomial has one quotient")
+        let conversions = polys.map(|poly| Conversion {
+            poly,
+            from: by,
+            to: poly.basis() - by,
+            divide: true,
+        });
+        self.convert(conversions.into())
+            .try_into()
+            .expect("each polynomial has one quotient")
     }
 
     fn convert(&self, conversions: Vec<Conversion>) -> Vec<Poly> {
-        conversions.par_iter().map(|conversion| self.convert_one(conversion)).collect()
+        conversions
+            .par_iter()
+            .map(|conversion| self.convert_one(conversion))
+            .collect()
     }
 
     fn convert_one(&self, conversion: &Conversion) -> Poly {
-        let &Conversion { poly, from, to, divide } = conversion;
+        let &Conversion {
+            poly,
+            from,
+            to,
+            divide,
+        } = conversion;
         let degree = self.degree();
         let sources = self.limbs(from, degree, |position, limb| {
             limb.copy_from_slice(poly.limb(position));
@@ -69,24 +91,43 @@ impl Ring {
         let task = TASK.min(degree);
         let mut tasks: Vec<Vec<&mut [u32]>> = (0..degree / task).map(|_| Vec::new()).collect();
         for limb in &mut targets {
-            tasks.iter_mut().zip(limb.chunks_mut(task)).for_each(|(task, piece)| task.push(piece));
+            tasks
+                .iter_mut()
+                .zip(limb.chunks_mut(task))
+                .for_each(|(task, piece)| task.push(piece));
         }
-        tasks.into_par_iter().with_max_len(1).enumerate().for_each(|(index, mut pieces)| {
-            self.convert_piece(&tables, &sources, index * task..(index + 1) * task, &mut pieces);
-        });
+        tasks
+            .into_par_iter()
+            .with_max_len(1)
+            .enumerate()
+            .for_each(|(index, mut pieces)| {
+                self.convert_piece(
+                    &tables,
+                    &sources,
+                    index * task..(index + 1) * task,
+                    &mut pieces,
+                );
+            });
         drop(sources);
 
         let limbs: Vec<_> = to.iter().zip(&mut targets).collect();
-        limbs.into_par_iter().with_max_len(1).for_each(|(position, limb)| {
-            self.forward(position, limb);
-            if divide {
-                // The limb holds -(x mod D)/D, so adding x/D leaves the rounded quotient.
-                let q = self.modulus(position);
-                let inverse = q.montgomery(q.invert(self.product_modulo(from, q)));
-                let product = [[Operand::Words(poly.limb(position)), Operand::Scalar(inverse)]];
-                self.kernels.run(Dot::modular(&product, q).accumulating(), limb);
-            }
-        });
+        limbs
+            .into_par_iter()
+            .with_max_len(1)
+            .for_each(|(position, limb)| {
+                self.forward(position, limb);
+                if divide {
+                    // The limb holds -(x mod D)/D, so adding x/D leaves the rounded quotient.
+                    let q = self.modulus(position);
+                    let inverse = q.montgomery(q.invert(self.product_modulo(from, q)));
+                    let product = [[
+                        Operand::Words(poly.limb(position)),
+                        Operand::Scalar(inverse),
+                    ]];
+                    self.kernels
+                        .run(Dot::modular(&product, q).accumulating(), limb);
+                }
+            });
         Poly::new(to, targets)
     }
 
@@ -96,47 +137,87 @@ impl Ring {
         let source = |position| {
             // The kernel's 1/R cancels the Montgomery form; the inverse transform left a factor N.
             let q = self.modulus(position);
-            (q, q.invert(q.mul(cofactor(position, q), self.degree() as u32)))
+            (
+                q,
+                q.invert(q.mul(cofactor(position, q), self.degree() as u32)),
+            )
         };
         let target = |position| {
             let q = self.modulus(position);
             let product = self.product_modulo(from, q);
-            let factor = if conversion.divide { q.negate(q.invert(product)) } else { 1 };
+            let factor = if conversion.divide {
+                q.negate(q.invert(product))
+            } else {
+                1
+            };
             // One R for the Montgomery form, and one that the kernel takes off.
             let factor = q.montgomery(q.montgomery(factor));
-            let weights = from.iter().map(|source| cofactor(source, q)).chain([q.negate(product)]);
+            let weights = from
+                .iter()
+                .map(|source| cofactor(source, q))
+                .chain([q.negate(product)]);
             (q, weights.map(|weight| q.mul(weight, factor)).collect())
         };
-        let smallest = from.iter().map(|position| self.modulus(position).bits() - 1).min();
+        let smallest = from
+            .iter()
+            .map(|position| self.modulus(position).bits() - 1)
+            .min();
         Tables {
             sources: from.iter().map(source).collect(),
-            fraction_bits: smallest.expect("a conversion has a source").min(MAX_FRACTION_BITS),
+            fraction_bits: smallest
+                .expect("a conversion has a source")
+                .min(MAX_FRACTION_BITS),
             targets: conversion.to.iter().map(target).collect(),
         }
     }
 
-    fn convert_piece(&self, tables: &Tables, sources: &[Buffer], words: std::ops::Range<usize>, targets: &mut [&mut [u32]]) {
+    fn convert_piece(
+        &self,
+        tables: &Tables,
+        sources: &[Buffer],
+        words: std::ops::Range<usize>,
+        targets: &mut [&mut [u32]],
+    ) {
         let tile = TILE.min(words.len());
         let mut scratch = self.buffer(((sources.len() + 1) * tile).next_power_of_two());
-        let one_half = [Operand::Scalar(1 << 31), Operand::Scalar(1 << tables.fraction_bits)];
+        let one_half = [
+            Operand::Scalar(1 << 31),
+            Operand::Scalar(1 << tables.fraction_bits),
+        ];
         for start in words.clone().step_by(tile) {
-            let (scaled, overflow) = scratch[..(sources.len() + 1) * tile].split_at_mut(sources.len() * tile);
-            for ((out, source), &(q, factor)) in scaled.chunks_mut(tile).zip(sources).zip(&tables.sources) {
-                self.kernels.run(Dot::modular(&[[Operand::Words(&source[start..]), Operand::Scalar(factor)]], q), out);
+            let (scaled, overflow) =
+                scratch[..(sources.len() + 1) * tile].split_at_mut(sources.len() * tile);
+            for ((out, source), &(q, factor)) in
+                scaled.chunks_mut(tile).zip(sources).zip(&tables.sources)
+            {
+                self.kernels.run(
+                    Dot::modular(
+                        &[[Operand::Words(&source[start..]), Operand::Scalar(factor)]],
+                        q,
+                    ),
+                    out,
+                );
             }
 
-            let reciprocal = |q: Modulus| ((1u64 << (32 + tables.fraction_bits)) / u64::from(q.value)) as u32;
+            let reciprocal =
+                |q: Modulus| ((1u64 << (32 + tables.fraction_bits)) / u64::from(q.value)) as u32;
             let mut products: Vec<_> = (scaled.chunks(tile).zip(&tables.sources))
                 .map(|(y, &(q, _))| [Operand::Words(y), Operand::Scalar(reciprocal(q))])
                 .chain([one_half])
                 .collect();
             self.kernels.run(Dot::high_word(&products), overflow);
-            overflow.iter_mut().for_each(|v| *v >>= tables.fraction_bits);
+            overflow
+                .iter_mut()
+                .for_each(|v| *v >>= tables.fraction_bits);
 
             products[sources.len()][0] = Operand::Words(overflow);
             for (target, (q, weights)) in targets.iter_mut().zip(&tables.targets) {
-                products.iter_mut().zip(weights).for_each(|(product, &weight)| product[1] = Operand::Scalar(weight));
-                self.kernels.dot(&products, *q, &mut target[start - words.start..][..tile]);
+                products
+                    .iter_mut()
+                    .zip(weights)
+                    .for_each(|(product, &weight)| product[1] = Operand::Scalar(weight));
+                self.kernels
+                    .dot(&products, *q, &mut target[start - words.start..][..tile]);
             }
         }
     }

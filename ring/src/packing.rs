@@ -8,7 +8,12 @@ use crate::{Basis, Poly, Ring};
 impl Ring {
     /// The length of a packed polynomial modulo `basis`.
     pub fn packed_bytes(&self, basis: Basis) -> usize {
-        basis.iter().map(|position| self.modulus(position).bits() as usize).sum::<usize>() * self.degree() / 8
+        basis
+            .iter()
+            .map(|position| self.modulus(position).bits() as usize)
+            .sum::<usize>()
+            * self.degree()
+            / 8
     }
 
     /// Appends a polynomial that is not compact to `bytes`.
@@ -16,7 +21,11 @@ impl Ring {
         bytes.reserve(self.packed_bytes(poly.basis()));
         for position in poly.basis().iter() {
             let (limb, bits) = (poly.limb(position), self.modulus(position).bits());
-            assert_eq!(limb.len(), self.degree(), "a compact polynomial cannot be packed");
+            assert_eq!(
+                limb.len(),
+                self.degree(),
+                "a compact polynomial cannot be packed"
+            );
             let (mut pending, mut count) = (0u64, 0);
             for &residue in limb.iter() {
                 pending |= u64::from(residue) << count;
@@ -37,7 +46,8 @@ impl Ring {
         let unpack_limb = |position| {
             let q = self.modulus(position);
             let bits = q.bits() as usize;
-            let bytes = &bytes[self.packed_bytes(basis & Basis::range(0..position))..][..bits * self.degree() / 8];
+            let bytes = &bytes[self.packed_bytes(basis & Basis::range(0..position))..]
+                [..bits * self.degree() / 8];
             let mut limb = self.buffer(self.degree());
             let mut largest = 0;
             for (index, residue) in limb.iter_mut().enumerate() {

@@ -31,7 +31,10 @@ impl Modulus {
         // q is its own inverse modulo 8, and each Newton step doubles the correct bits.
         let newton = |x: u32, _| x.wrapping_mul(2u32.wrapping_sub(value.wrapping_mul(x)));
         let negated_inverse = (0..4).fold(value, newton).wrapping_neg();
-        Self { value, negated_inverse }
+        Self {
+            value,
+            negated_inverse,
+        }
     }
 
     pub fn bits(self) -> u32 {
@@ -58,7 +61,11 @@ impl Modulus {
     pub fn invert(self, a: u32) -> u32 {
         (0..self.bits()).rev().fold(1, |power, bit| {
             let square = self.mul(power, power);
-            if (self.value - 2) >> bit & 1 == 1 { self.mul(square, a) } else { square }
+            if (self.value - 2) >> bit & 1 == 1 {
+                self.mul(square, a)
+            } else {
+                square
+            }
         })
     }
 

@@ -33,10 +33,16 @@ impl Ring {
     /// primes, all distinct, under `2^30` and 1 modulo `2N`. See [`crate::ntt_primes`].
     pub fn new(log_degree: u32, primes: &[u32]) -> Self {
         assert!(1 << log_degree >= MIN_COEFFICIENTS && primes.len() <= Basis::CAPACITY);
-        assert!((1..primes.len()).all(|end| !primes[..end].contains(&primes[end])), "a prime is repeated");
+        assert!(
+            (1..primes.len()).all(|end| !primes[..end].contains(&primes[end])),
+            "a prime is repeated"
+        );
         Self {
             log_degree,
-            primes: primes.iter().map(|&prime| Prime::new(prime, log_degree)).collect(),
+            primes: primes
+                .iter()
+                .map(|&prime| Prime::new(prime, log_degree))
+                .collect(),
             kernels: Kernels::best(),
             wipe: false,
             spreads: (0..log_degree).map(|_| OnceLock::new()).collect(),
@@ -66,7 +72,10 @@ impl Ring {
 
     /// The product of the primes of `basis`.
     pub fn product(&self, basis: Basis) -> f64 {
-        basis.iter().map(|position| f64::from(self.modulus(position).value)).product()
+        basis
+            .iter()
+            .map(|position| f64::from(self.modulus(position).value))
+            .product()
     }
 
     /// The transforms done so far, in units of one limb of full length.
@@ -84,7 +93,9 @@ impl Ring {
 
     /// The product of the primes of `basis`, modulo `modulus`.
     pub(crate) fn product_modulo(&self, basis: Basis, modulus: Modulus) -> u32 {
-        basis.iter().fold(1, |product, position| modulus.mul(product, self.modulus(position).value))
+        basis.iter().fold(1, |product, position| {
+            modulus.mul(product, self.modulus(position).value)
+        })
     }
 
     pub(crate) fn buffer(&self, length: usize) -> Buffer {
@@ -92,29 +103,44 @@ impl Ring {
     }
 
     /// Makes one limb for each prime of `basis`, in parallel.
-    pub(crate) fn limbs(&self, basis: Basis, length: usize, fill: impl Fn(usize, &mut [u32]) + Sync) -> Vec<Buffer> {
+    pub(crate) fn limbs(
+        &self,
+        basis: Basis,
+        length: usize,
+        fill: impl Fn(usize, &mut [u32]) + Sync,
+    ) -> Vec<Buffer> {
         let positions: Vec<_> = basis.iter().collect();
         let make = |position| {
             let mut limb = self.buffer(length);
             fill(position, &mut limb);
             limb
         };
-        positions.into_par_iter().with_max_len(1).map(make).collect()
+        positions
+            .into_par_iter()
+            .with_max_len(1)
+            .map(make)
+            .collect()
     }
 
     pub(crate) fn spread(&self, shift: u32) -> &[u32] {
-        self.spreads[shift as usize].get_or_init(|| (0..self.degree() as u32).map(|index| index >> shift).collect())
+        self.spreads[shift as usize].get_or_init(|| {
+            (0..self.degree() as u32)
+                .map(|index| index >> shift)
+                .collect()
+        })
     }
 
     /// Coefficients to values.
     pub(crate) fn forward(&self, position: usize, limb: &mut [u32]) {
-        self.transformed_words.fetch_add(limb.len() as u64, Ordering::Relaxed);
+        self.transformed_words
+            .fetch_add(limb.len() as u64, Ordering::Relaxed);
         self.primes[position].plan(limb.len()).fwd(limb);
     }
 
     /// Values to coefficients, times the limb's length.
     pub(crate) fn inverse(&self, position: usize, limb: &mut [u32]) {
-        self.transformed_words.fetch_add(limb.len() as u64, Ordering::Relaxed);
+        self.transformed_words
+            .fetch_add(limb.len() as u64, Ordering::Relaxed);
         self.primes[position].plan(limb.len()).inv(limb);
     }
 }

@@ -71,7 +71,11 @@ impl Sampler {
         let mut coefficients = Zeroizing::new(vec![0; count]);
         for last in count - weight..count {
             let drawn = self.below(last as u32 + 1) as usize;
-            let position = if coefficients[drawn] == 0 { drawn } else { last };
+            let position = if coefficients[drawn] == 0 {
+                drawn
+            } else {
+                last
+            };
             coefficients[position] = 1 - 2 * i64::from(self.word() & 1);
         }
         coefficients

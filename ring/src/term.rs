@@ -23,7 +23,11 @@ impl Constant {
 
     /// `real + imaginary·X^(N/2)`.
     pub const fn gaussian(real: i128, imaginary: i128) -> Self {
-        Self { real, imaginary, primes: Basis::EMPTY }
+        Self {
+            real,
+            imaginary,
+            primes: Basis::EMPTY,
+        }
     }
 
     /// The product of a set of primes.
@@ -31,7 +35,10 @@ impl Constant {
     /// It is zero modulo each of them, so the other factor of its term need not have those limbs.
     /// That lifts `x mod Q` to `P·x mod QP`.
     pub const fn product(primes: Basis) -> Self {
-        Self { primes, ..Self::ONE }
+        Self {
+            primes,
+            ..Self::ONE
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! Every operation, on every instruction set of this processor, against big integers.
 
-use blindsight_ring::{Basis, Constant, ERROR_VARIANCE, Kernels, Poly, Ring, Sampler, Term, ntt_primes};
+use blindsight_ring::{
+    Basis, Constant, ERROR_VARIANCE, Kernels, Poly, Ring, Sampler, Term, ntt_primes,
+};
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
@@ -10,15 +12,23 @@ const DEGREE: usize = 1 << LOG_DEGREE;
 
 fn primes(log_degree: u32) -> Vec<u32> {
     let of = |bits, count| ntt_primes(log_degree, bits).take(count);
-    of(30, 3).chain(of(27, 3)).chain(of(22, 1)).chain(of(29, 9)).collect()
+    of(30, 3)
+        .chain(of(27, 3))
+        .chain(of(22, 1))
+        .chain(of(29, 9))
+        .collect()
 }
 
 fn rings(log_degree: u32) -> impl Iterator<Item = Ring> {
-    Kernels::available().map(move |kernels| Ring::new(log_degree, &primes(log_degree)).with_kernels(kernels))
+    Kernels::available()
+        .map(move |kernels| Ring::new(log_degree, &primes(log_degree)).with_kernels(kernels))
 }
 
 fn modulus(basis: Basis) -> BigInt {
-    basis.iter().map(|position| BigInt::from(primes(LOG_DEGREE)[position])).product()
+    basis
+        .iter()
+        .map(|position| BigInt::from(primes(LOG_DEGREE)[position]))
+        .product()
 }
 
 fn centred(x: &BigInt, modulus: &BigInt) -> BigInt {
@@ -28,7 +38,9 @@ fn centred(x: &BigInt, modulus: &BigInt) -> BigInt {
 
 fn random(seed: u8, count: usize) -> Vec<i64> {
     let mut sampler = Sampler::new(&[seed; 32]);
-    (0..count).map(|_| (i64::from(sampler.word()) << 32 | i64::from(sampler.word())) >> 4).collect()
+    (0..count)
+        .map(|_| (i64::from(sampler.word()) << 32 | i64::from(sampler.word())) >> 4)
+        .collect()
 }
 
 fn big(coefficients: &[i64]) -> Vec<BigInt> {
@@ -54,8 +66,15 @@ fn assert_residues(ring: &Ring, poly: &Poly, expected: &[BigInt]) {
     for position in poly.basis().iter() {
         let single = Basis::range(position..position + 1);
         let q = modulus(single);
-        let expected: Vec<_> = expected.iter().map(|x| centred(x, &q).to_f64().unwrap()).collect();
-        assert_eq!(ring.to_coefficients(&poly.restrict(single)), expected, "prime {position}");
+        let expected: Vec<_> = expected
+            .iter()
+            .map(|x| centred(x, &q).to_f64().unwrap())
+            .collect();
+        assert_eq!(
+            ring.to_coefficients(&poly.restrict(single)),
+            expected,
+            "prime {position}"
+        );
     }
 }
 
@@ -66,7 +85,10 @@ fn wide(ring: &Ring) -> (Poly, Vec<BigInt>) {
     for seed in 1..9 {
         let next = random(seed, DEGREE);
         let factor = ring.from_coefficients(&next, ring.basis());
-        pair = (ring.sum(ring.basis(), [&pair.0 * &factor]), schoolbook(&pair.1, &big(&next)));
+        pair = (
+            ring.sum(ring.basis(), [&pair.0 * &factor]),
+            schoolbook(&pair.1, &big(&next)),
+        );
     }
     pair
 }
@@ -77,7 +99,11 @@ fn products_with_full_and_compact_factors() {
         for length in [DEGREE, DEGREE / 2, DEGREE / 4] {
             let (a, b) = (random(1, DEGREE), random(2, length));
             let [x, y] = [&a, &b].map(|c| ring.from_coefficients(c, ring.basis()));
-            assert_residues(&ring, &ring.sum(ring.basis(), [&x * &y]), &schoolbook(&big(&a), &big(&b)));
+            assert_residues(
+                &ring,
+                &ring.sum(ring.basis(), [&x * &y]),
+                &schoolbook(&big(&a), &big(&b)),
+            );
         }
     }
 }
@@ -90,7 +116,11 @@ fn long_sums_constants_and_temporaries() {
         let x = ring.from_coefficients(&a, low);
         let mut batch = ring.batch(low | special);
         let lifted = batch.temporary([&x * Constant::product(special)]);
-        batch.output((1..=30).map(|k| lifted * Constant::gaussian(k << 70, -k)).chain([Constant::integer(-5).into()]));
+        batch.output(
+            (1..=30)
+                .map(|k| lifted * Constant::gaussian(k << 70, -k))
+                .chain([Constant::integer(-5).into()]),
+        );
         batch.output([]);
 
         let mut constant = big(&[0]);
@@ -113,10 +143,19 @@ fn automorphisms_substitute_a_power_of_x() {
             let mut expected = big(&[0]);
             for (index, &coefficient) in a.iter().enumerate() {
                 let power = index * exponent % (2 * DEGREE);
-                expected[power % DEGREE] = if power < DEGREE { coefficient } else { -coefficient }.into();
+                expected[power % DEGREE] = if power < DEGREE {
+                    coefficient
+                } else {
+                    -coefficient
+                }
+                .into();
             }
             let automorphism = ring.automorphism(exponent);
-            assert_residues(&ring, &ring.sum(ring.basis(), [x.permuted(&automorphism).into()]), &expected);
+            assert_residues(
+                &ring,
+                &ring.sum(ring.basis(), [x.permuted(&automorphism).into()]),
+                &expected,
+            );
         }
     }
 }
@@ -126,13 +165,20 @@ fn base_conversion_is_exact() {
     for ring in rings(LOG_DEGREE) {
         let (poly, coefficients) = wide(&ring);
         let digits = [Basis::range(0..1), Basis::range(1..7), Basis::range(2..16)];
-        for (digit, extension) in digits.into_iter().zip(ring.extend(&poly, &digits, ring.basis())) {
+        for (digit, extension) in digits
+            .into_iter()
+            .zip(ring.extend(&poly, &digits, ring.basis()))
+        {
             let divisor = modulus(digit);
             let remainders: Vec<_> = coefficients.iter().map(|x| centred(x, &divisor)).collect();
             assert_eq!(extension.basis(), ring.basis());
             assert_residues(&ring, &extension, &remainders);
 
-            let quotients: Vec<_> = coefficients.iter().zip(&remainders).map(|(x, r)| (x - r) / &divisor).collect();
+            let quotients: Vec<_> = coefficients
+                .iter()
+                .zip(&remainders)
+                .map(|(x, r)| (x - r) / &divisor)
+                .collect();
             let [quotient] = ring.divide([&poly], digit);
             assert_eq!(quotient.basis(), ring.basis() - digit);
             assert_residues(&ring, &quotient, &quotients);
@@ -146,7 +192,9 @@ fn coefficients_come_back_from_many_primes() {
     let (poly, coefficients) = wide(&ring);
     for (found, x) in ring.to_coefficients(&poly).into_iter().zip(coefficients) {
         let expected = centred(&x, &modulus(ring.basis()));
-        assert!((found - expected.to_f64().unwrap()).abs() < 1e-12 * expected.abs().to_f64().unwrap());
+        assert!(
+            (found - expected.to_f64().unwrap()).abs() < 1e-12 * expected.abs().to_f64().unwrap()
+        );
     }
 }
 
@@ -161,13 +209,25 @@ fn instruction_sets_agree_at_full_size() {
             for length in [64, 1024, 2048, 8192] {
                 let short = random(6, length);
                 let mut spread = vec![0; ring.degree()];
-                spread.chunks_mut(ring.degree() / length).zip(&short).for_each(|(run, &c)| run[0] = c);
+                spread
+                    .chunks_mut(ring.degree() / length)
+                    .zip(&short)
+                    .for_each(|(run, &c)| run[0] = c);
                 let [compact, full] = [&short, &spread].map(|c| ring.from_coefficients(c, basis));
-                assert_eq!(ring.sum(basis, [&x * &compact]), ring.sum(basis, [&x * &full]));
+                assert_eq!(
+                    ring.sum(basis, [&x * &compact]),
+                    ring.sum(basis, [&x * &full])
+                );
             }
-            let terms: [Term; 2] = [x.permuted(&automorphism) * &x, &x * Constant::gaussian(2, 3)];
+            let terms: [Term; 2] = [
+                x.permuted(&automorphism) * &x,
+                &x * Constant::gaussian(2, 3),
+            ];
             let sum = ring.sum(basis, terms);
-            (ring.divide([&sum], Basis::range(3..6)), ring.extend(&sum, &[basis], ring.basis()))
+            (
+                ring.divide([&sum], Basis::range(3..6)),
+                ring.extend(&sum, &[basis], ring.basis()),
+            )
         })
         .collect();
     assert!(results.iter().all(|result| *result == results[0]));
@@ -202,11 +262,22 @@ fn samplers_have_their_distributions() {
     let secret = sampler.ternary(count, 1024);
     let (mean, variance) = moments(&floats(&secret));
     assert!(mean.abs() < 0.004 && variance == 1024.0 / count as f64);
-    assert!(secret[..count / 2].iter().filter(|&&x| x != 0).count().abs_diff(512) < 64);
+    assert!(
+        secret[..count / 2]
+            .iter()
+            .filter(|&&x| x != 0)
+            .count()
+            .abs_diff(512)
+            < 64
+    );
 
     let ring = rings(15).next().unwrap();
     let basis = Basis::range(5..8);
-    let fractions: Vec<_> = ring.to_coefficients(&ring.uniform(&[9; 32], basis)).iter().map(|x| x / ring.product(basis)).collect();
+    let fractions: Vec<_> = ring
+        .to_coefficients(&ring.uniform(&[9; 32], basis))
+        .iter()
+        .map(|x| x / ring.product(basis))
+        .collect();
     let (mean, variance) = moments(&fractions);
     assert!(mean.abs() < 0.007 && (12.0 * variance - 1.0).abs() < 0.03);
 }

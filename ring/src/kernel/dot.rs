@@ -20,9 +20,16 @@ pub(crate) enum Operand<'a> {
     /// `words[i]`.
     Words(&'a [u32]),
     /// `words[sources[i]]`, where each aligned vector of sources lies in one aligned vector.
-    Gathered { words: &'a [u32], sources: &'a [u32] },
+    Gathered {
+        words: &'a [u32],
+        sources: &'a [u32],
+    },
     /// `words[(start + i) >> shift]`, where a run is at least a vector long.
-    Runs { words: &'a [u32], shift: u32, start: usize },
+    Runs {
+        words: &'a [u32],
+        shift: u32,
+        start: usize,
+    },
     Scalar(u32),
 }
 
@@ -40,21 +47,41 @@ macro_rules! with_operand {
         match $operand {
             Operand::Words(words) => {
                 let words = &words[$at..$at + UNROLL * S::LANES];
-                macro_rules! $vector { ($k:expr) => { $simd.load(&words[$k * S::LANES..]) }; }
+                macro_rules! $vector {
+                    ($k:expr) => {
+                        $simd.load(&words[$k * S::LANES..])
+                    };
+                }
                 $body
             }
             Operand::Gathered { words, sources } => {
                 let sources = &sources[$at..$at + UNROLL * S::LANES];
-                macro_rules! $vector { ($k:expr) => { gather($simd, words, &sources[$k * S::LANES..]) }; }
+                macro_rules! $vector {
+                    ($k:expr) => {
+                        gather($simd, words, &sources[$k * S::LANES..])
+                    };
+                }
                 $body
             }
-            Operand::Runs { words, shift, start } => {
-                macro_rules! $vector { ($k:expr) => { $simd.splat(words[(start + $at + $k * S::LANES) >> shift]) }; }
+            Operand::Runs {
+                words,
+                shift,
+                start,
+            } => {
+                macro_rules! $vector {
+                    ($k:expr) => {
+                        $simd.splat(words[(start + $at + $k * S::LANES) >> shift])
+                    };
+                }
                 $body
             }
             Operand::Scalar(word) => {
                 let vector = $simd.splat(word);
-                macro_rules! $vector { ($k:expr) => { vector }; }
+                macro_rules! $vector {
+                    ($k:expr) => {
+                        vector
+                    };
+                }
                 $body
             }
         }
@@ -64,24 +91,38 @@ macro_rules! with_operand {
 #[inline(always)]
 fn gather<S: Simd>(simd: S, words: &[u32], sources: &[u32]) -> S::Words {
     let first = sources[0] as usize & !(S::LANES - 1);
-    simd.shuffle(simd.load(&words[first..first + S::LANES]), simd.load(sources))
+    simd.shuffle(
+        simd.load(&words[first..first + S::LANES]),
+        simd.load(sources),
+    )
 }
 
 impl<'a> Dot<'a> {
     /// The sum times `2^-32`, modulo `q`. See [`MAX_PRODUCTS`] for the bounds on the operands.
     pub fn modular(products: &'a [[Operand<'a>; 2]], modulus: Modulus) -> Self {
         debug_assert!(products.len() <= MAX_PRODUCTS);
-        Self { products, modulus: Some(modulus), accumulate: false }
+        Self {
+            products,
+            modulus: Some(modulus),
+            accumulate: false,
+        }
     }
 
     /// The integer sum, which must fit 64 bits, divided by `2^32` and rounded down.
     pub fn high_word(products: &'a [[Operand<'a>; 2]]) -> Self {
-        Self { products, modulus: None, accumulate: false }
+        Self {
+            products,
+            modulus: None,
+            accumulate: false,
+        }
     }
 
     /// Adds a modular sum to the residues that are already in the output.
     pub fn accumulating(self) -> Self {
-        Self { accumulate: true, ..self }
+        Self {
+            accumulate: true,
+            ..self
+        }
     }
 
     #[inline(always)]
@@ -114,7 +155,11 @@ impl<'a> Dot<'a> {
         let q = simd.splat(modulus.value);
         let under_4q = simd.high(simd.clear_low(sum, simd.splat(modulus.negated_inverse), q));
         let reduced = simd.reduce_once(simd.reduce_once(under_4q, simd.add(q, q)), q);
-        if self.accumulate { simd.reduce_once(simd.add(reduced, simd.load(out)), q) } else { reduced }
+        if self.accumulate {
+            simd.reduce_once(simd.add(reduced, simd.load(out)), q)
+        } else {
+            reduced
+        }
     }
 }
 
@@ -127,7 +172,9 @@ mod tests {
     fn the_largest_operands_do_not_overflow() {
         for bits in [20, 27, 30] {
             let q = Modulus::new(ntt_primes(6, bits).next().unwrap());
-            let left: Vec<u32> = (0..BLOCK as u32).map(|index| (1 << 30) - 1 - index).collect();
+            let left: Vec<u32> = (0..BLOCK as u32)
+                .map(|index| (1 << 30) - 1 - index)
+                .collect();
             let products = [[Operand::Words(&left), Operand::Scalar(q.value - 1)]; MAX_PRODUCTS];
             for kernels in Kernels::available() {
                 let mut out = [q.value - 1; BLOCK];
@@ -135,7 +182,12 @@ mod tests {
                 for (&found, &left) in out.iter().zip(&left) {
                     let expected = -(MAX_PRODUCTS as i128) * i128::from(left) - (1 << 32);
                     assert!(found < q.value);
-                    assert_eq!(q.montgomery(found), q.reduce(expected), "{}", kernels.name());
+                    assert_eq!(
+                        q.montgomery(found),
+                        q.reduce(expected),
+                        "{}",
+                        kernels.name()
+                    );
                 }
             }
         }

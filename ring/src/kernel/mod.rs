@@ -8,6 +8,8 @@ mod x86;
 use dot::MAX_PRODUCTS;
 pub(crate) use dot::{BLOCK, Dot, Operand};
 
+use pulp::NullaryFnOnce;
+
 use crate::prime::Modulus;
 
 /// The most lanes that any instruction set has.
@@ -35,7 +37,8 @@ trait Simd: Copy {
     /// `sum + a·b`.
     fn mul_add(self, sum: Self::Wide, a: Self::Words, b: Self::Words) -> Self::Wide;
     /// `sum + (sum·negated_inverse mod 2^32)·q`, whose low word is zero.
-    fn clear_low(self, sum: Self::Wide, negated_inverse: Self::Words, q: Self::Words) -> Self::Wide;
+    fn clear_low(self, sum: Self::Wide, negated_inverse: Self::Words, q: Self::Words)
+    -> Self::Wide;
     /// `sum / 2^32`.
     fn high(self, sum: Self::Wide) -> Self::Words;
 
@@ -74,7 +77,9 @@ impl Kernels {
 
     /// The widest that this processor runs.
     pub fn best() -> Self {
-        Self::available().next().unwrap_or(Self(InstructionSet::Scalar))
+        Self::available()
+            .next()
+            .unwrap_or(Self(InstructionSet::Scalar))
     }
 
     /// The instruction set's name.
@@ -102,16 +107,23 @@ impl Kernels {
     pub(crate) fn run(self, dot: Dot, out: &mut [u32]) {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            InstructionSet::Avx512(simd) => simd.vectorize(
-                #[inline(always)]
-                || dot.run(simd, out),
-            ),
+            InstructionSet::Avx512(simd) => simd.vectorize(Call(simd, dot, out)),
             #[cfg(target_arch = "x86_64")]
-            InstructionSet::Avx2(simd) => simd.vectorize(
-                #[inline(always)]
-                || dot.run(simd, out),
-            ),
-            InstructionSet::Scalar => dot.run(scalar::Scalar, out),
+            InstructionSet::Avx2(simd) => simd.vectorize(Call(simd, dot, out)),
+            InstructionSet::Scalar => Call(scalar::Scalar, dot, out).call(),
         }
+    }
+}
+
+/// A kernel with its arguments. Unlike a closure, it is sure to be inlined into the function that
+/// has the instruction set's features.
+struct Call<'a, S>(S, Dot<'a>, &'a mut [u32]);
+
+impl<S: Simd> NullaryFnOnce for Call<'_, S> {
+    type Output = ();
+
+    #[inline(always)]
+    fn call(self) {
+        self.1.run(self.0, self.2);
     }
 }

@@ -75,7 +75,12 @@ macro_rules! implement {
             }
 
             #[inline(always)]
-            fn clear_low(self, [even, odd]: Self::Wide, inverse: $vector, q: $vector) -> Self::Wide {
+            fn clear_low(
+                self,
+                [even, odd]: Self::Wide,
+                inverse: $vector,
+                q: $vector,
+            ) -> Self::Wide {
                 let simd = self.$feature;
                 [
                     simd.$add_wide(even, simd.$mul_wide(simd.$mul_wide(even, inverse), q)),

@@ -1,0 +1,10 @@
+//! Larger computations, built from the evaluator's operations.
+
+mod bootstrap;
+mod exponential;
+mod linear;
+mod polynomial;
+
+pub use bootstrap::{Bootstrapper, Phase};
+pub use linear::{Hoisting, LinearTransform};
+pub use polynomial::{Family, Powers};
