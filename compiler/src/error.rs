@@ -1,0 +1,89 @@
+//! Why a model is refused.
+
+use crate::MIN_INPUTS;
+
+/// A model, calibration data or calibrated file that cannot be compiled.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The ONNX file itself.
+    #[error(transparent)]
+    Onnx(#[from] blindsight_onnx::Error),
+    /// A matrix outgrew its limits.
+    #[error(transparent)]
+    Graph(#[from] blindsight_graph::Error),
+    /// Labels or preprocessing that do not suit the model.
+    #[error(transparent)]
+    Params(#[from] blindsight_shared::ParamsError),
+    /// The file names a profile that this version lacks.
+    #[error(transparent)]
+    Scheme(#[from] blindsight_ckks::Error),
+    /// The file has no calibration.
+    #[error(
+        "this model is not calibrated; run `blindsight keyparams` on it, and use the file ending in _calibrated.onnx that it writes"
+    )]
+    NotCalibrated,
+    /// The calibration is from a later version.
+    #[error(
+        "the model's calibration has format version {0}, which this program does not read; update Blindsight"
+    )]
+    NewerFormat(u32),
+    /// The calibration is damaged, or belongs to another graph.
+    #[error(
+        "the calibration in this file does not fit its model ({0}); run `blindsight keyparams` on the original again"
+    )]
+    Mismatch(String),
+    /// Calibration values that are no whole number of inputs.
+    #[error(
+        "the calibration data have {found} values, which is no multiple of the {expected} of one input"
+    )]
+    InputLength {
+        /// All values.
+        found: usize,
+        /// Those of one input.
+        expected: usize,
+    },
+    /// Too little calibration data.
+    #[error(
+        "{0} calibration input(s) are too few to judge the model's ranges by; bring at least {MIN_INPUTS}, and better a few hundred"
+    )]
+    TooFewInputs(usize),
+    /// NaN or infinity in the calibration data.
+    #[error(
+        "calibration input {0}, counting from 0, has a value that is NaN or infinite; remove or repair it"
+    )]
+    InputNotFinite(usize),
+    /// Calibration data that the stated preprocessing cannot have made.
+    #[error("the stated preprocessing gives values from {} to {}, but the calibration data run from {} to {}; they must be what the model takes, so correct --scale, --mean and --std, or apply them to the data", .stated[0], .stated[1], .found[0], .found[1])]
+    Preprocessing {
+        /// What pixels from 0 to 255 become.
+        stated: [f32; 2],
+        /// The calibration data's range.
+        found: [f32; 2],
+    },
+    /// NaN or infinity inside the model.
+    #[error(
+        "on the calibration data, the values at {0:?} become NaN or overflow; check that the data are scaled as in training"
+    )]
+    NotFinite(String),
+    /// Weights that would not fit in memory.
+    #[error("the encoded weights would take {:.0} GiB, over the limit of {} GiB, and those at {node:?} take the most; use a smaller model or input", *.bytes as f64 / f64::from(1 << 30), .limit >> 30)]
+    TooLarge {
+        /// All weights.
+        bytes: u64,
+        /// The most that is accepted.
+        limit: u64,
+        /// The node with the most.
+        node: String,
+    },
+    /// No plan is accurate enough.
+    #[error("under encryption the outputs would be off by up to {:.1} % of the largest, over the limit of {:.0} %; the activation at {node:?} is the least precise, so narrow the spread of its values, or calibrate without outliers", 100.0 * .error, 100.0 * .limit)]
+    Inaccurate {
+        /// The worst error, as a share of the largest output.
+        error: f64,
+        /// The most that is accepted.
+        limit: f64,
+        /// The node whose error is the largest share of its values.
+        node: String,
+    },
+}

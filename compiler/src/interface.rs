@@ -1,0 +1,116 @@
+//! The key parameters: what the data owner is told of the input and the output.
+
+use blindsight_graph::Graph;
+use blindsight_shared::{Frame, InputSpec, OutputSpec, Picture};
+
+use crate::Error;
+use crate::layouts::{Grid, channels};
+
+/// Channels share one range unless the middle one spans less than this share of it. Pixels that
+/// calibration left dark then stay usable, and a table's columns each keep their own scale.
+const SHARED_RANGE: f64 = 0.125;
+/// The largest output has at least this many rounding steps, and at most ten times as many.
+const OUTPUT_STEPS: f64 = 400.0;
+
+pub(crate) fn input_spec(
+    shape: &[usize],
+    inputs: &[f32],
+    picture: Option<Picture>,
+    capacity: usize,
+) -> Result<InputSpec, Error> {
+    let channel_axis = channel_axis(shape);
+    let channels: Vec<_> = channels(shape, channel_axis).collect();
+    let mut ranges = vec![[f64::INFINITY, f64::NEG_INFINITY]; shape[channel_axis]];
+    let mut include =
+        |channel: usize, value: f32| ranges[channel] = hull(ranges[channel], [value.into(); 2]);
+    channels
+        .iter()
+        .cycle()
+        .zip(inputs)
+        .for_each(|(&channel, &value)| include(channel, value));
+
+    let strides = Grid::compact(shape, channel_axis).strides(shape.len());
+    let used = 1 + shape
+        .iter()
+        .zip(&strides)
+        .map(|(size, stride)| (size - 1) * stride)
+        .sum::<usize>();
+    let peaks = inputs
+        .chunks(channels.len())
+        .map(|input| input.iter().fold(0f32, |peak, value| peak.max(value.abs())));
+    let spec = InputSpec {
+        shape: shape.to_vec(),
+        channel_axis,
+        ranges: widened(ranges),
+        least_peak: peaks.fold(f32::INFINITY, f32::min).into(),
+        strides,
+        slots: if used <= capacity {
+            used.next_power_of_two()
+        } else {
+            used.next_multiple_of(capacity)
+        },
+        picture,
+    };
+    if let Some(picture) = &spec.picture {
+        check_picture(picture, picture.validate(spec.frame())?, &spec)?;
+    }
+    Ok(spec)
+}
+
+/// The axis after the batch, but the last where that looks like NHWC.
+fn channel_axis(shape: &[usize]) -> usize {
+    match *shape {
+        [_, height, _, channels] if channels <= 4 && channels < height => 3,
+        _ => shape.len().saturating_sub(1).min(1),
+    }
+}
+
+fn hull(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+    [a[0].min(b[0]), a[1].max(b[1])]
+}
+
+fn widened(ranges: Vec<[f64; 2]>) -> Vec<[f64; 2]> {
+    let width = |[lower, upper]: [f64; 2]| upper - lower;
+    let whole = ranges.iter().copied().reduce(hull).unwrap_or_default();
+    let mut widths: Vec<_> = ranges.iter().copied().map(width).collect();
+    widths.sort_by(f64::total_cmp);
+    let is_shared = widths[widths.len() / 2] >= SHARED_RANGE * width(whole);
+    let widen = |range: [f64; 2]| match if is_shared { whole } else { range } {
+        [lower, upper] if lower < upper => [lower, upper],
+        [constant, _] => [-1.0, 1.0].map(|side| constant + side * constant.abs().max(1.0)),
+    };
+    ranges.into_iter().map(widen).collect()
+}
+
+/// Calibration data that no picture could give mean that the preprocessing is misstated, or that
+/// the data lack it. Either way every picture would be answered wrongly.
+fn check_picture(picture: &Picture, frame: Frame, spec: &InputSpec) -> Result<(), Error> {
+    let ends = (0..frame.channels)
+        .map(|channel| [0, u8::MAX].map(|pixel| f64::from(picture.value(channel, pixel))));
+    let (stated, found) = (
+        ends.reduce(hull).unwrap_or_default(),
+        spec.ranges.iter().copied().reduce(hull).unwrap_or_default(),
+    );
+    let slack = (stated[1] - stated[0]) / 10.0;
+    let agree = found[0] > stated[0] - slack
+        && found[1] < stated[1] + slack
+        && found[1] - found[0] > 5.0 * slack;
+    if agree {
+        Ok(())
+    } else {
+        Err(Error::Preprocessing {
+            stated: stated.map(|end| end as f32),
+            found: found.map(|end| end as f32),
+        })
+    }
+}
+
+pub(crate) fn output_spec(graph: &Graph, largest: f64, labels: Vec<String>) -> OutputSpec {
+    let step = 10f64.powf((largest / OUTPUT_STEPS).log10().floor());
+    OutputSpec {
+        shape: graph.output.shape.clone(),
+        probabilities: graph.scores.is_some(),
+        step: if step.is_normal() { step } else { 1e-3 },
+        labels,
+    }
+}

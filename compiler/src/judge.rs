@@ -1,0 +1,187 @@
+//! How near a plan comes to the clear model, on inputs that its ranges have not seen.
+
+use blindsight_graph::{LANES, Outputs};
+use blindsight_program::{Program, Simulation};
+use serde::Serialize;
+
+/// The worst error that is accepted, as a share of the largest clear output.
+pub(crate) const ERROR_LIMIT: f64 = 0.03;
+/// The rms error that keeps 99.5 % of top classes, as a share of the rms lead of the top score.
+///
+/// A few hundred inputs cannot show such a rate by counting. The share of inputs whose lead is
+/// within an error grows in proportion to it, at a rate that the spread of the leads gives.
+const ERROR_PER_LEAD: f64 = 0.008;
+
+/// A simulation against the clear model. Errors are of the scores if the model ends in a Softmax,
+/// and leave out flagged inputs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Accuracy {
+    /// The inputs tried.
+    pub inputs: usize,
+    /// Those that the guard flagged.
+    pub flagged: usize,
+    /// The root mean square error.
+    pub rms_error: f64,
+    /// The largest error.
+    pub worst_error: f64,
+    /// The largest clear magnitude.
+    pub largest: f64,
+    /// Of the top class, if the output is a row of several values.
+    pub agreement: Option<Agreement>,
+    /// The rms lead of the clear top score over the second.
+    #[serde(skip)]
+    lead: Option<f64>,
+    /// The largest difference between a probability and the exact Softmax of the simulated scores.
+    #[serde(skip)]
+    softmax_error: f64,
+}
+
+/// A share, with its 95 % interval (Wilson's).
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Agreement {
+    /// As counted.
+    pub share: f64,
+    /// The lower end.
+    pub lower: f64,
+    /// The upper end.
+    pub upper: f64,
+}
+
+impl Agreement {
+    fn new(hits: usize, count: usize) -> Self {
+        const Z: f64 = 1.96;
+        let (n, share) = (count as f64, hits as f64 / count as f64);
+        let reach = Z * (share * (1.0 - share) / n + (Z / (2.0 * n)).powi(2)).sqrt();
+        let [lower, upper] = [-reach, reach]
+            .map(|side| ((share + Z * Z / (2.0 * n) + side) / (1.0 + Z * Z / n)).clamp(0.0, 1.0));
+        Self {
+            share,
+            lower,
+            upper,
+        }
+    }
+}
+
+impl Accuracy {
+    pub(crate) fn new(shape: &[usize], clear: &Outputs, simulation: &Simulation) -> Self {
+        let (len, classes) = (
+            shape.iter().product::<usize>(),
+            shape.last().copied().unwrap_or(1),
+        );
+        let inputs = clear.values.len() / len;
+        let expected = clear.scores.as_ref().unwrap_or(&clear.values);
+        let found = simulation.scores.as_ref().unwrap_or(&simulation.outputs);
+        let is_kept = |element: usize| simulation.flagged.binary_search(&(element / len)).is_err();
+        let errors = |found: &[f32], expected: &[f32]| -> Vec<f64> {
+            (0..found.len())
+                .filter(|&at| is_kept(at))
+                .map(|at| f64::from(found[at] - expected[at]).abs())
+                .collect()
+        };
+        let softmax_errors = simulation.scores.as_ref().map(|scores| {
+            errors(
+                &simulation.outputs,
+                &scores.chunks(classes).flat_map(softmax).collect::<Vec<_>>(),
+            )
+        });
+        let errors = errors(found, expected);
+
+        let is_row = len == classes && classes > 1;
+        let tops = clear.values.chunks(len).zip(simulation.outputs.chunks(len));
+        Self {
+            inputs,
+            flagged: simulation.flagged.len(),
+            rms_error: rms(&errors),
+            worst_error: largest(errors),
+            largest: largest(expected.iter().map(|&value| value.into())),
+            agreement: is_row.then(|| {
+                Agreement::new(
+                    tops.filter(|(a, b)| ranking(a)[0] == ranking(b)[0]).count(),
+                    inputs,
+                )
+            }),
+            lead: is_row.then(|| rms(&expected.chunks(len).map(lead).collect::<Vec<_>>())),
+            softmax_error: largest(softmax_errors.unwrap_or_default()),
+        }
+    }
+
+    /// The worst error as a share of the largest output.
+    pub(crate) fn relative_error(&self) -> f64 {
+        let judged_on_few = 2 * self.flagged > self.inputs;
+        if judged_on_few {
+            1.0
+        } else {
+            (self.worst_error / self.largest.max(f32::MIN_POSITIVE.into())).max(self.softmax_error)
+        }
+    }
+
+    /// Whether there is nothing to gain from a dearer plan.
+    pub(crate) fn is_ample(&self) -> bool {
+        self.relative_error() <= ERROR_LIMIT / 2.0
+            && self
+                .lead
+                .is_none_or(|lead| self.rms_error <= ERROR_PER_LEAD * lead)
+    }
+}
+
+/// The layer whose series is furthest from its function, in proportion to its values.
+pub(crate) fn least_precise_layer<'a>(program: &'a Program, inputs: &[f32]) -> &'a str {
+    let (graph, spec) = (&program.graph, &program.key_params.input);
+    let slots: Vec<_> = (0..graph.input.len())
+        .cycle()
+        .zip(inputs)
+        .take(LANES * graph.input.len())
+        .map(|(at, &value)| spec.slot_value(at, value) as f32)
+        .collect();
+    let mut worst = (0.0, graph.output.name.as_str());
+    graph.run_with(&slots, |index, block| {
+        let fitted: Vec<f64> = block
+            .iter()
+            .map(|&m| program.steps[index].series.at(m.into()))
+            .collect();
+        graph.layers[index].function.apply_block(block);
+        let exact: Vec<f64> = block.iter().map(|&value| value.into()).collect();
+        let share = rms(&fitted
+            .iter()
+            .zip(&exact)
+            .map(|(a, b)| a - b)
+            .collect::<Vec<_>>())
+            / rms(&exact);
+        if share > worst.0 {
+            worst = (share, &graph.layers[index].name);
+        }
+    });
+    worst.1
+}
+
+/// The largest magnitude.
+pub(crate) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values
+        .into_iter()
+        .fold(0.0, |largest, value| value.abs().max(largest))
+}
+
+fn rms(values: &[f64]) -> f64 {
+    (values.iter().map(|value| value * value).sum::<f64>() / values.len().max(1) as f64).sqrt()
+}
+
+/// The indices from the largest value down.
+fn ranking(row: &[f32]) -> Vec<usize> {
+    let mut indices: Vec<_> = (0..row.len()).collect();
+    indices.sort_by(|&a, &b| row[b].total_cmp(&row[a]));
+    indices
+}
+
+fn lead(row: &[f32]) -> f64 {
+    let ranking = ranking(row);
+    (row[ranking[0]] - row[ranking[1]]).into()
+}
+
+fn softmax(scores: &[f32]) -> Vec<f32> {
+    let top = scores.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    let sum: f32 = scores.iter().map(|score| (score - top).exp()).sum();
+    scores
+        .iter()
+        .map(|score| (score - top).exp() / sum)
+        .collect()
+}

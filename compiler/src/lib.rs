@@ -1,0 +1,38 @@
+//! From an ONNX model and typical inputs to a program that runs under encryption.
+//!
+//! [`Source::calibrate`] measures the range of every activation, tries plans on inputs that it
+//! held out, and writes its choices into the model's metadata. [`load`] derives the program from
+//! that file: slot layouts, activation fits and scalings are not stored.
+
+mod calibrate;
+mod calibration;
+mod error;
+mod fit;
+mod interface;
+mod judge;
+mod layouts;
+mod lower;
+mod ranges;
+mod report;
+
+use blindsight_onnx::Model;
+use blindsight_program::Program;
+pub use blindsight_program::Progress;
+use blindsight_shared::KeyParams;
+pub use calibrate::{Calibrated, MIN_INPUTS, Options, Source};
+use calibration::Calibration;
+pub use error::Error;
+pub use judge::{Accuracy, Agreement};
+pub use report::Report;
+
+/// The program of a calibrated ONNX file.
+pub fn load(calibrated_onnx: &[u8]) -> Result<Program, Error> {
+    let model = Model::from_bytes(calibrated_onnx)?;
+    let calibration = Calibration::read(&model)?;
+    lower::lower(&model.graph()?, &calibration)
+}
+
+/// The key parameters of a calibrated ONNX file, without compiling it.
+pub fn key_params(calibrated_onnx: &[u8]) -> Result<KeyParams, Error> {
+    Ok(Calibration::read(&Model::from_bytes(calibrated_onnx)?)?.key_params)
+}

@@ -1,0 +1,14 @@
+//! Runs a compiled model on ciphertexts. It sees evaluation keys only, and cannot decrypt.
+//!
+//! A [`Model`] is encoded once and serves any number of [`Keys`], from any number of threads.
+
+mod error;
+mod keys;
+mod linear;
+mod model;
+mod timeline;
+
+pub use error::Error;
+pub use keys::Keys;
+pub use model::Model;
+pub use timeline::{Span, Stage};

@@ -1,0 +1,72 @@
+//! Where an inference's time goes.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use blindsight_ckks::Profile;
+
+/// One kind of work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// A layer's affine map.
+    Linear,
+    /// Slots to coefficients.
+    ToCoefficients,
+    /// The modulus raise, and coefficients to slots.
+    ToSlots,
+    /// The exponential.
+    Exponential,
+    /// The activation's series.
+    Activation,
+    /// The range guard's series.
+    Guard,
+    /// The last affine map, and the extraction of the result.
+    Readout,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Linear => "linear",
+            Self::ToCoefficients => "to coefficients",
+            Self::ToSlots => "to slots",
+            Self::Exponential => "exponential",
+            Self::Activation => "activation",
+            Self::Guard => "guard",
+            Self::Readout => "readout",
+        })
+    }
+}
+
+/// One stage of one ciphertext.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    /// The layer's index. The readout comes after the last.
+    pub layer: usize,
+    /// The work.
+    pub stage: Stage,
+    /// The wall-clock time.
+    pub time: Duration,
+    /// The NTTs of one limb that the whole process did meanwhile.
+    pub transforms: u64,
+}
+
+/// The spans of one run.
+pub(crate) struct Timeline {
+    pub profile: &'static Profile,
+    pub spans: Vec<Span>,
+}
+
+impl Timeline {
+    pub fn record<T>(&mut self, layer: usize, stage: Stage, work: impl FnOnce() -> T) -> T {
+        let (start, before) = (Instant::now(), self.profile.ring().transform_count());
+        let result = work();
+        self.spans.push(Span {
+            layer,
+            stage,
+            time: start.elapsed(),
+            transforms: self.profile.ring().transform_count() - before,
+        });
+        result
+    }
+}
