@@ -1,8 +1,12 @@
 //! The line between serving and computing.
 
+mod ckks;
+
 use std::ops::ControlFlow;
 
 use blindsight_shared::KeyParams;
+
+pub use ckks::Ckks;
 
 /// An error whose type the server has no use for.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
