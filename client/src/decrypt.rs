@@ -1,0 +1,83 @@
+//! From an encrypted result file to a model's outputs.
+
+use std::io::Read;
+
+use blindsight_ckks::Extract;
+use blindsight_shared::envelope::{Kind, Reader};
+use blindsight_shared::{GUARD_ALARM, OutputSpec};
+use serde::Serialize;
+use zeroize::Zeroizing;
+
+use crate::{Error, Key};
+
+/// What the model gave for one input.
+///
+/// Neither field may reach whoever holds the ciphertext: together they can give the key away.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Output {
+    /// The output tensor in row-major order, rounded above the noise.
+    pub values: Vec<f64>,
+    /// Whether the input drove the network out of its calibrated ranges. The values may then be
+    /// arbitrarily wrong.
+    pub flagged: bool,
+}
+
+/// One value of an output, read as a class.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Class {
+    /// The value's place in the output.
+    pub index: usize,
+    /// Its label, or `class 7` and so on where the model has none.
+    pub label: String,
+    /// Its probability or score.
+    pub value: f64,
+}
+
+impl Output {
+    /// The `count` largest values, largest first, and in the model's order where they are equal.
+    pub fn top(&self, spec: &OutputSpec, count: usize) -> Vec<Class> {
+        let mut ranked: Vec<_> = self.values.iter().copied().enumerate().collect();
+        ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        let class = |(index, value): (usize, f64)| Class {
+            index,
+            label: (spec.labels.get(index).cloned()).unwrap_or_else(|| format!("class {index}")),
+            value,
+        };
+        ranked.into_iter().take(count).map(class).collect()
+    }
+}
+
+impl Key {
+    /// Decrypts a result file, which must be this key's and this model's: one output an input.
+    pub fn decrypt(&self, file: impl Read) -> Result<Vec<Output>, Error> {
+        let items = Reader::new(file, Kind::Output)?;
+        items.header().expect_key(self.fingerprint())?;
+        items.header().expect_profile(&self.params().profile)?;
+        items.header().expect_model(self.params().model_id)?;
+        items.map(|item| self.decrypt_item(&item?)).collect()
+    }
+
+    /// An item is the guard, and then the values in runs of at most one ciphertext's slots.
+    fn decrypt_item(&self, mut item: &[u8]) -> Result<Output, Error> {
+        let (spec, profile) = (&self.params().output, self.secret.profile());
+        let mut open = |count: usize| -> Result<_, Error> {
+            let bytes = item.split_off(..profile.extract_bytes(count));
+            let extract = Extract::from_bytes(profile, count, bytes.ok_or(Error::ResultLength)?)?;
+            // Before rounding, a decryption and its ciphertext are an equation in the key.
+            Ok(Zeroizing::new(self.secret.open(&extract)))
+        };
+        let is_reliable = open(1)?[0].abs() <= GUARD_ALARM;
+        let mut values = vec![0.0; spec.value_count()];
+        for run in values.chunks_mut(profile.slots()) {
+            run.copy_from_slice(&open(run.len())?);
+        }
+        if !item.is_empty() {
+            return Err(Error::ResultLength);
+        }
+        spec.finish(&mut values);
+        Ok(Output {
+            values,
+            flagged: !is_reliable,
+        })
+    }
+}
