@@ -4,6 +4,7 @@
 
 mod python;
 mod rust;
+mod wasm;
 
 use std::path::Path;
 
@@ -15,7 +16,8 @@ usage: cargo xtask TASK
 
   test          run every test
   test ARGS...  run only `cargo test --release --locked ARGS...`, as in `test -p blindsight`
-  lint          check formatting, lints, types and documentation";
+  lint          check formatting, lints, types, documentation, and that the WebAssembly is current
+  wasm          rebuild the checked-in WebAssembly module";
 
 fn main() -> Result<()> {
     let shell = Shell::new()?;
@@ -31,6 +33,7 @@ fn main() -> Result<()> {
             rust::test(&shell, selection)
         }
         ["lint"] => lint(&shell),
+        ["wasm"] => wasm::build(&shell),
         _ => bail!(USAGE),
     }
 }
@@ -42,5 +45,6 @@ fn test(shell: &Shell) -> Result<()> {
 
 fn lint(shell: &Shell) -> Result<()> {
     python::lint(shell)?;
+    wasm::lint(shell)?;
     rust::lint(shell)
 }

@@ -8,7 +8,7 @@ import { Tasks } from "./tasks.js";
 
 /** @import { Key } from "./keyring.js" */
 /** @import { Task } from "./tasks.js" */
-/** @import { Bytes, KeyInfo, Model, Output, Prediction, RunOptions, Sealed } from "./types.js" */
+/** @import { Bytes, Input, KeyInfo, KeyParams, Model, Output, Prediction, RunOptions, Sealed } from "./types.js" */
 
 /** A file is read whole, and copied once into the worker and once into the module. */
 const LARGEST_FILE_BYTES = 100_000_000;
@@ -18,6 +18,7 @@ const MOST_RESTARTS = 2;
 /** The data owner's side of encrypted inference, against one server. */
 export class Client {
   #rest;
+  #module;
   #engine;
   #keyring;
   #tasks;
@@ -49,6 +50,7 @@ export class Client {
    */
   constructor(server, module, database) {
     this.#rest = new Rest(server);
+    this.#module = module;
     this.#engine = new Engine(module);
     this.#keyring = new Keyring({
       database,
@@ -76,13 +78,13 @@ export class Client {
   /**
    * The whole round trip, with a key that is made and uploaded if need be.
    * @param {Model} model
-   * @param {Blob} file
+   * @param {Input} input
    * @param {RunOptions} [options]
    * @returns {Promise<Prediction>}
    */
-  async predict(model, file, options = {}) {
+  async predict(model, input, options = {}) {
     const run = new Run(options);
-    const { sealed, key } = await this.#seal(model, file, run);
+    const { sealed, key } = await this.#seal(model, input, run);
     return this.#finish(await this.#tasks.begin(sealed, key.info.fingerprint), run, options);
   }
 
@@ -97,13 +99,13 @@ export class Client {
   }
 
   /**
-   * Encrypts a file without sending it.
+   * Encrypts an input without sending it.
    * @param {Model} model
-   * @param {Blob} file
+   * @param {Input} input
    * @returns {Promise<Sealed>}
    */
-  async encrypt(model, file) {
-    return (await this.#seal(model, file, new Run())).sealed;
+  async encrypt(model, input) {
+    return (await this.#seal(model, input, new Run())).sealed;
   }
 
   /**
@@ -169,21 +171,37 @@ export class Client {
 
   /**
    * @param {Model} model
-   * @param {Blob} file
+   * @param {Input} input
    * @param {Run} run
    */
-  async #seal(model, file, run) {
+  async #seal(model, input, run) {
     const { keyParams } = model;
     run.report({ stage: "encrypt", fraction: 0 });
-    const { values, preview } = await run.timed("prepare", async () =>
-      this.#engine.call("prepare", keyParams, await read(file)),
-    );
+    const { values, preview } =
+      input instanceof Blob
+        ? await run.timed("prepare", () => this.#readPicture(keyParams, input))
+        : { values: input, preview: undefined };
     const key = await run.timed("keys", () => this.#keyring.findOrGenerate(keyParams));
     const encryptedInput = await run.timed("encrypt", () =>
-      this.#engine.call("encrypt", key.secret, keyParams, values),
+      this.#engine.call("encrypt", key.secret, keyParams, values, preview !== undefined),
     );
     run.signal.throwIfAborted();
     return { sealed: { model, encryptedInput, preview }, key };
+  }
+
+  /**
+   * Decodes in a worker of its own: a module's memory never shrinks, and a photo needs much.
+   * @param {KeyParams} keyParams
+   * @param {Blob} picture
+   */
+  async #readPicture(keyParams, picture) {
+    const bytes = await read(picture);
+    const engine = new Engine(this.#module);
+    try {
+      return await engine.call("readPicture", keyParams, bytes);
+    } finally {
+      engine.stop();
+    }
   }
 
   /**

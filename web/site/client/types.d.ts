@@ -4,7 +4,7 @@ export type Bytes = Uint8Array<ArrayBuffer>;
 export interface KeyParams {
   profile: string;
   model_id: string;
-  input: { shape: number[] };
+  input: { shape: number[]; picture: object | null };
   output: { shape: number[]; labels: string[] };
 }
 
@@ -12,6 +12,9 @@ export interface Model {
   name: string;
   keyParams: KeyParams;
 }
+
+/** A PNG, JPEG or WebP file, or the numbers of one or more inputs, row-major. */
+export type Input = Blob | Float32Array;
 
 /** The picture as the model receives it, ready for `new ImageData(rgba, width)`. */
 export interface Preview {
@@ -57,7 +60,7 @@ export interface Sealed {
   model: Model;
   /** The bytes of an `input.enc` file. */
   encryptedInput: Bytes;
-  /** Absent unless the input is one picture. */
+  /** Absent unless the input is a picture. */
   preview?: Preview;
 }
 
@@ -79,7 +82,7 @@ export type Seconds = Record<
 export type Traffic = Record<"keys" | "input" | "result" | "other" | "requests", number>;
 
 export interface Prediction extends Sealed {
-  /** One for each input in the file; a picture is one input. */
+  /** One for each input; a picture is one. */
   outputs: Output[];
   /** The bytes of an `output.enc` file. */
   encryptedResult: Bytes;

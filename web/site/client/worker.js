@@ -7,10 +7,10 @@ import {
   encrypt,
   generateKey,
   keyPart,
-  prepare,
+  readPicture,
 } from "./wasm/blindsight.js";
 
-const operations = { decrypt, describeKey, encrypt, generateKey, keyPart, prepare };
+const operations = { decrypt, describeKey, encrypt, generateKey, keyPart, readPicture };
 
 /** @typedef {typeof operations} Operations */
 /** @typedef {{ name: keyof Operations, parameters: unknown[] }} Call */

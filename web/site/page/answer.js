@@ -49,5 +49,8 @@ export function showKnownClasses({ keyParams }) {
     labels.length > MOST_LISTED_LABELS
       ? `${labels.length} classes`
       : new Intl.ListFormat("en").format(labels);
-  byId("known-classes").textContent = labels.length ? `This model knows only ${known}.` : "";
+  const scope = labels.length ? `This model knows only ${known}.` : "";
+  byId("known-classes").textContent = keyParams.input.picture
+    ? scope
+    : "This model takes numbers, not pictures. Use it from the command line.";
 }

@@ -11,7 +11,7 @@ import { clearPictures, showPictures, sweep } from "./pictures.js";
 import { pinServer } from "./server.js";
 import { showSteps } from "./steps.js";
 
-/** @import { Model, Prediction, RunOptions } from "../client/index.js" */
+/** @import { Model, Output, Prediction, RunOptions } from "../client/index.js" */
 
 const DEFAULT_MODEL = "resnet20";
 
@@ -141,13 +141,7 @@ class Page {
 
 /** @param {Prediction} prediction */
 function showPrediction(prediction) {
-  const [output, ...others] = prediction.outputs;
-  if (!output || others.length) {
-    throw new BlindsightError(
-      "input",
-      "This page shows one answer at a time. Use the command line for a file of many inputs.",
-    );
-  }
+  const output = /** @type {Output} */ (prediction.outputs[0]);
   showAccounts(prediction);
   if (output.flagged)
     conclude(

@@ -1,0 +1,176 @@
+//! The data owner's keys, preprocessing, encryption and decryption, as WebAssembly.
+//!
+//! These functions are the `client` and `inputs` crates seen from JavaScript, so a browser reads
+//! and writes the command line's files. They keep no state: each call is given the secret key
+//! file and wipes its copy, so any worker can serve any call. Pages use them through the client in
+//! `web/site/client`, whose `types.d.ts` describes the objects that are named here.
+
+use blindsight_client::{Key, Output};
+use blindsight_inputs::Crop;
+use blindsight_shared::{Fingerprint, KeyParams, Origin, OutputSpec};
+use js_sys::{Float32Array, JSON, Uint8Array, Uint8ClampedArray};
+use serde::Serialize;
+use serde_wasm_bindgen::{preserve, to_value};
+use wasm_bindgen::prelude::*;
+use zeroize::Zeroizing;
+
+/// How many classes an output lists.
+const TOP_CLASSES: usize = 5;
+
+#[wasm_bindgen(typescript_custom_section)]
+const TYPES: &str =
+    r#"import type { Bytes, KeyInfo, KeyParams, Output, Preview } from "../types.js";"#;
+
+#[wasm_bindgen]
+extern "C" {
+    /// The contents of `keyparams.json`, parsed by JavaScript and not yet validated.
+    #[wasm_bindgen(typescript_type = "KeyParams")]
+    pub type JsKeyParams;
+}
+
+impl JsKeyParams {
+    fn validated(&self) -> Result<KeyParams, JsError> {
+        let json = JSON::stringify(self).ok().and_then(|json| json.as_string());
+        Ok(KeyParams::from_json(json.unwrap_or_default().as_bytes())?)
+    }
+}
+
+/// Draws a new key from the browser's randomness, and returns the secret key file.
+#[wasm_bindgen(js_name = generateKey, unchecked_return_type = "Bytes")]
+pub fn generate_key(params: &JsKeyParams) -> Result<Uint8Array, JsError> {
+    let file = Key::generate(params.validated()?)?.to_bytes();
+    Ok(file.as_slice().into())
+}
+
+/// Checks a secret key file, and returns what is public about it.
+#[wasm_bindgen(js_name = describeKey, unchecked_return_type = "KeyInfo")]
+pub fn describe_key(secret: Vec<u8>) -> Result<JsValue, JsError> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct KeyInfo<'a> {
+        profile: &'a str,
+        fingerprint: Fingerprint,
+        part_bytes: Vec<usize>,
+    }
+
+    let key = read_key(secret)?;
+    let parts = 0..key.part_count();
+    Ok(to_value(&KeyInfo {
+        profile: &key.params().profile,
+        fingerprint: key.fingerprint(),
+        part_bytes: parts.map(|part| key.part_bytes(part)).collect(),
+    })?)
+}
+
+/// One part of the evaluation key, in its envelope.
+#[wasm_bindgen(js_name = keyPart)]
+pub fn key_part(secret: Vec<u8>, part: usize) -> Result<Vec<u8>, JsError> {
+    let key = read_key(secret)?;
+    if part >= key.part_count() {
+        return Err(JsError::new(&format!(
+            "the server asks for part {part} of an evaluation key that has {} parts; \
+             use the page that belongs to its version",
+            key.part_count()
+        )));
+    }
+    Ok(key.evaluation_part(part))
+}
+
+/// Decodes and crops a picture file: the model's input, and the same pixels for display.
+#[wasm_bindgen(
+    js_name = readPicture,
+    unchecked_return_type = "{ values: Float32Array, preview: Preview }"
+)]
+pub fn read_picture(params: &JsKeyParams, file: &[u8]) -> Result<JsValue, JsError> {
+    #[derive(Serialize)]
+    struct Picture {
+        #[serde(with = "preserve")]
+        values: Float32Array,
+        preview: Preview,
+    }
+
+    #[derive(Serialize)]
+    struct Preview {
+        width: usize,
+        height: usize,
+        #[serde(with = "preserve")]
+        rgba: Uint8ClampedArray,
+    }
+
+    let crop = Crop::decode(file, (&params.validated()?.input).into())?;
+    Ok(to_value(&Picture {
+        values: crop.values.as_slice().into(),
+        preview: Preview {
+            width: crop.width,
+            height: crop.height,
+            rgba: crop.rgba.as_slice().into(),
+        },
+    })?)
+}
+
+/// Checks and encrypts one input or several stacked, and returns the encrypted input file.
+#[wasm_bindgen]
+pub fn encrypt(
+    secret: Vec<u8>,
+    params: &JsKeyParams,
+    values: &[f32],
+    from_picture: bool,
+) -> Result<Vec<u8>, JsError> {
+    let key = read_key(secret)?.with_params(params.validated()?)?;
+    let origin = if from_picture {
+        Origin::Picture
+    } else {
+        Origin::Numbers
+    };
+    Ok(key.encrypt(values, origin)?)
+}
+
+/// Decrypts a result file: one output for each input.
+#[wasm_bindgen(unchecked_return_type = "Output[]")]
+pub fn decrypt(secret: Vec<u8>, params: &JsKeyParams, file: &[u8]) -> Result<JsValue, JsError> {
+    #[derive(Serialize)]
+    struct RankedOutput {
+        flagged: bool,
+        classes: Vec<RankedClass>,
+        values: Vec<f64>,
+    }
+
+    let key = read_key(secret)?.with_params(params.validated()?)?;
+    let rank = |output: Output| RankedOutput {
+        flagged: output.flagged,
+        classes: top_classes(&output, &key.params().output),
+        values: output.values,
+    };
+    let outputs: Vec<_> = key.decrypt(file)?.into_iter().map(rank).collect();
+    Ok(to_value(&outputs)?)
+}
+
+fn read_key(file: Vec<u8>) -> Result<Key, JsError> {
+    Ok(Key::from_bytes(&Zeroizing::new(file))?)
+}
+
+#[derive(Serialize)]
+struct RankedClass {
+    label: String,
+    probability: f64,
+}
+
+/// The likeliest classes of a classifier. One that ends in scores gets their softmax.
+fn top_classes(output: &Output, spec: &OutputSpec) -> Vec<RankedClass> {
+    if !spec.probabilities && spec.labels.is_empty() {
+        return Vec::new();
+    }
+    // exp(x) / Σ exp(y) = 1 / Σ exp(y - x), which is right even where a term overflows.
+    let softmax = |x: f64| 1.0 / output.values.iter().map(|y| (y - x).exp()).sum::<f64>();
+    let classes = output.top(spec, TOP_CLASSES).into_iter();
+    classes
+        .map(|class| RankedClass {
+            label: class.label,
+            probability: if spec.probabilities {
+                class.value
+            } else {
+                softmax(class.value)
+            },
+        })
+        .collect()
+}

@@ -1,0 +1,130 @@
+//! The WebAssembly module, which is checked in so that a plain build needs no second target.
+//!
+//! Compilers differ from machine to machine, so a rebuild would not give the same bytes. Instead a
+//! record beside the module holds one hash of all that went into it and one of what came out.
+
+use std::{
+    collections::BTreeSet,
+    env,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use blake3::Hasher;
+use xshell::{Shell, cmd};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+const SELECTION: [&str; 5] = [
+    "--locked",
+    "--package",
+    "blindsight-wasm-client",
+    "--target",
+    TARGET,
+];
+const CONFIG: &str = "wasm-client/cargo-config.toml";
+const COMPILED: &str = "target/wasm32-unknown-unknown/wasm/blindsight_wasm_client.wasm";
+const OUTPUT: &str = "web/site/client/wasm";
+const RECORD: &str = "wasm-client/module.lock";
+
+/// Builds the module and its bindings, and records their sources.
+pub fn build(shell: &Shell) -> Result<()> {
+    add_target(shell)?;
+    let remap = remap_paths()?;
+    cmd!(shell, "cargo build {SELECTION...} --profile wasm --target-dir target --config {CONFIG} --config {remap}")
+        // Either would take the place of the configured flags.
+        .env_remove("RUSTFLAGS")
+        .env_remove("CARGO_ENCODED_RUSTFLAGS")
+        .run()?;
+    cmd!(shell, "cargo run --release --locked --package blindsight-xtask --features bindings --bin bindings -- {COMPILED} {OUTPUT}").run()?;
+    shell.remove_path(Path::new(OUTPUT).join("blindsight_bg.wasm.d.ts"))?;
+    Ok(shell.write_file(RECORD, record(shell)?)?)
+}
+
+/// Checks that the module is current, and that its crates pass Clippy for WebAssembly.
+pub fn lint(shell: &Shell) -> Result<()> {
+    ensure!(
+        shell.read_file(RECORD)?.lines().eq(record(shell)?.lines()),
+        "{OUTPUT} was not built from these sources; run `cargo xtask wasm` and commit the result"
+    );
+    add_target(shell)?;
+    Ok(cmd!(
+        shell,
+        "cargo clippy {SELECTION...} --release --config {CONFIG} -- -D warnings"
+    )
+    .run()?)
+}
+
+fn add_target(shell: &Shell) -> Result<()> {
+    let library = cmd!(shell, "rustc --print target-libdir --target {TARGET}").read()?;
+    if shell.path_exists(library) {
+        return Ok(());
+    }
+    cmd!(shell, "rustup target add {TARGET}")
+        .run()
+        .with_context(|| format!("install Rust's standard library for {TARGET}"))
+}
+
+/// Configuration that keeps this machine's folders out of the module's panic locations.
+///
+/// Cargo already names the workspace's own files by relative paths.
+fn remap_paths() -> Result<String> {
+    let cargo_home = match env::var_os("CARGO_HOME") {
+        Some(folder) => PathBuf::from(folder),
+        None => env::home_dir().context("set CARGO_HOME")?.join(".cargo"),
+    };
+    // Each registry has a folder, named after its host, with one folder for each crate.
+    let mut flags = Vec::new();
+    for registry in cargo_home.join("registry").join("src").read_dir()? {
+        flags.push(format!(
+            "--remap-path-prefix={}=crates",
+            registry?.path().display()
+        ));
+    }
+    Ok(format!("target.{TARGET}.rustflags = {flags:?}"))
+}
+
+fn record(shell: &Shell) -> Result<String> {
+    let mut sources = Hasher::new();
+    hash_files(shell, Path::new(CONFIG), &mut sources)?;
+    // Each line is `name version [(folder)]|features`, for one crate that is linked into the module.
+    let format = "{p}|{f}";
+    let tree = cmd!(shell, "cargo tree {SELECTION...} --edges normal,no-proc-macro --prefix none --no-dedupe --format {format}").read()?;
+    for line in tree.lines().collect::<BTreeSet<_>>() {
+        let (package, features) = line
+            .rsplit_once('|')
+            .context("unexpected `cargo tree` output")?;
+        let (name, folder) = package.split_once(" (").unwrap_or((package, ""));
+        sources.update(format!("{name} {features}\n").as_bytes());
+        if let Some(folder) = folder.strip_suffix(')') {
+            for part in ["Cargo.toml", "src"] {
+                hash_files(shell, &Path::new(folder).join(part), &mut sources)?;
+            }
+        }
+    }
+    let mut module = Hasher::new();
+    hash_files(shell, Path::new(OUTPUT), &mut module)?;
+    Ok(format!(
+        "# Written by `cargo xtask wasm` and checked by `cargo xtask lint`.\n\
+         sources = \"{}\"\nmodule = \"{}\"\n",
+        sources.finalize(),
+        module.finalize()
+    ))
+}
+
+/// Hashes a file, or a folder's files in order. Line endings and hidden files make no difference.
+fn hash_files(shell: &Shell, path: &Path, hash: &mut Hasher) -> Result<()> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if name.starts_with('.') {
+        return Ok(());
+    }
+    hash.update(name.as_bytes());
+    if shell.current_dir().join(path).is_dir() {
+        // `read_dir` sorts.
+        return (shell.read_dir(path)?.iter()).try_for_each(|entry| hash_files(shell, entry, hash));
+    }
+    match String::from_utf8(shell.read_binary_file(path)?) {
+        Ok(text) => hash.update(text.replace("\r\n", "\n").as_bytes()),
+        Err(binary) => hash.update(binary.as_bytes()),
+    };
+    Ok(())
+}
