@@ -1,0 +1,56 @@
+//! The model owner's side of an inference, which holds no secret.
+
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use anyhow::Result;
+use blindsight_ckks::Profile;
+use blindsight_runtime::{Keys, Model};
+use blindsight_shared::envelope::{Header, Kind, Reader};
+
+use crate::console::Progress;
+use crate::files::About;
+
+/// A model and an evaluation key, ready to run.
+pub struct Evaluator {
+    model: Model,
+    keys: Keys,
+}
+
+impl Evaluator {
+    /// Prepares a calibrated model and a key side by side. Each comes with its name, for errors.
+    pub fn load(
+        (onnx, model_name): (&[u8], &Path),
+        (key, key_name): (Reader<impl Read + Send>, &Path),
+    ) -> Result<Self> {
+        let _progress = Progress::spinner("Loading the model and the evaluation key");
+        let profile = Profile::named(&key.header().profile).about(key_name)?;
+        let (model, keys) = rayon::join(
+            || anyhow::Ok(Model::new(&blindsight_compiler::load(onnx)?)?),
+            || Keys::read(profile, key.map(|part| anyhow::Ok(part?))),
+        );
+        Ok(Self {
+            model: model.about(model_name)?,
+            keys: keys.about(key_name)?,
+        })
+    }
+
+    /// Turns the `items` of an encrypted input file that has this `header` into a result file.
+    pub fn run(&self, header: &Header, items: &[Vec<u8>]) -> Result<Vec<u8>> {
+        let progress = Progress::bar("Running the model on encrypted data");
+        let header = Header {
+            kind: Kind::Output,
+            ..header.clone()
+        };
+        let mut file = Vec::new();
+        for (index, item) in (0..).zip(items) {
+            let result = self.model.run(&self.keys, item, &|fraction| {
+                progress.set((f64::from(index) + fraction) / f64::from(header.count));
+                ControlFlow::Continue(())
+            })?;
+            file.extend(header.seal(index, &result));
+        }
+        Ok(file)
+    }
+}

@@ -1,0 +1,147 @@
+//! `blindsight keyparams`
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use blindsight_compiler::{Options, Source};
+use blindsight_inputs::{Target, read_labels};
+use blindsight_shared::Picture;
+use serde::Serialize;
+
+use crate::console::{Console, Progress};
+use crate::destination::{Destination, Written};
+use crate::files::{self, About};
+
+/// Calibrate a model, and write the key parameters for its users
+///
+/// This is the model owner's first step. It learns the range of every layer from typical inputs,
+/// and writes MODEL_calibrated.onnx beside the model. Keep that file for `inference`, and hand the
+/// key parameters to the data owner: they tell nothing of the model's layers or weights.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  blindsight keyparams -m model.onnx -c calibration.zip -o keyparams.json
+  blindsight keyparams -m pets.onnx -c photos/ -o keyparams.json --scale 1/255 --labels cat,dog")]
+pub struct Args {
+    /// The trained model
+    #[arg(short, long, value_name = "ONNX")]
+    model_path: PathBuf,
+
+    /// A few hundred typical inputs: a stacked array, a table, or a zip, npz or folder of them
+    #[arg(short, long, value_name = "DATA")]
+    calibration_data_path: PathBuf,
+
+    /// Where to write the key parameters
+    #[arg(short = 'o', long, value_name = "JSON")]
+    key_params_path: PathBuf,
+
+    /// Where to write the calibrated model, if not beside the model
+    #[arg(long, value_name = "ONNX")]
+    calibrated_model_path: Option<PathBuf>,
+
+    /// Class names: a file with one a line, or a list such as cat,dog
+    #[arg(long, value_name = "FILE|LIST")]
+    labels: Option<PathBuf>,
+
+    #[command(flatten)]
+    preprocessing: Preprocessing,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Pictures, where value = (pixel * scale - mean) / std")]
+struct Preprocessing {
+    /// Accept pictures, and multiply their pixels (0 to 255) by this, such as 1/255
+    #[arg(long, value_parser = fraction)]
+    scale: Option<f64>,
+
+    /// One mean, or one a channel as R,G,B
+    #[arg(long, value_parser = fraction, value_delimiter = ',', num_args = 1..)]
+    #[arg(requires = "scale", default_value = "0", allow_negative_numbers = true)]
+    mean: Vec<f64>,
+
+    /// One standard deviation, or one a channel as R,G,B
+    #[arg(long, value_parser = fraction, value_delimiter = ',', num_args = 1..)]
+    #[arg(requires = "scale", default_value = "1")]
+    std: Vec<f64>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    key_params: Written,
+    calibrated_model: Written,
+    #[serde(flatten)]
+    plan: blindsight_compiler::Report,
+}
+
+pub fn run(args: Args, console: Console) -> Result<()> {
+    let (model, data) = (&args.model_path, &args.calibration_data_path);
+    let source = Source::open(model).about(model)?;
+
+    let inputs = || [model, data].into_iter().chain(&args.labels);
+    let params_file = Destination::output(&args.key_params_path, inputs())?;
+    let model_path = (args.calibrated_model_path).unwrap_or_else(|| calibrated_beside(model));
+    let model_file = Destination::output(&model_path, inputs())?;
+    ensure!(
+        !params_file.is(&model_file),
+        "{}: the calibrated model goes here; choose another name for the key parameters",
+        model_path.display()
+    );
+
+    let labels = args.labels.as_deref().map(labels).transpose()?;
+    let Preprocessing { scale, mean, std } = args.preprocessing;
+    let picture = scale.map(|scale| Picture { scale, mean, std });
+    let target = Target {
+        shape: source.input_shape(),
+        channel_axis: 1,
+        picture: picture.as_ref(),
+    };
+    let batch = files::read_inputs(data, target)?;
+
+    let options = Options {
+        picture,
+        labels: labels.unwrap_or_default(),
+    };
+    let progress = Progress::bar("Calibrating");
+    let calibrated = source.calibrate(&batch.values, options, &|done| progress.set(done))?;
+    drop(progress);
+
+    let params_file = params_file.draft([Ok(calibrated.key_params.to_json())])?;
+    console.report(&Report {
+        calibrated_model: model_file.write(&calibrated.onnx)?,
+        key_params: params_file.commit()?,
+        plan: calibrated.report,
+    })
+}
+
+fn calibrated_beside(model: &Path) -> PathBuf {
+    let mut name = model.file_stem().unwrap_or_default().to_owned();
+    name.push("_calibrated.onnx");
+    model.with_file_name(name)
+}
+
+/// Parses `0.5` or `1/2`.
+fn fraction(text: &str) -> Result<f64> {
+    let (numerator, denominator) = text.split_once('/').unwrap_or((text, "1"));
+    let number = |text: &str| text.trim().parse::<f64>().ok();
+    (number(numerator).zip(number(denominator)))
+        .map(|(numerator, denominator)| numerator / denominator)
+        .filter(|value| value.is_finite())
+        .context("give a number such as 0.5, or a fraction such as 1/255")
+}
+
+fn labels(argument: &Path) -> Result<Vec<String>> {
+    let text = argument.to_string_lossy();
+    if text.contains(',') && !argument.exists() {
+        return read_labels(text.as_bytes()).context("--labels");
+    }
+    read_labels(&files::read(argument).about(argument)?).about(argument)
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\n", self.plan.to_string().trim_end())?;
+        writeln!(f, "Wrote {}: keep it for inference.", self.calibrated_model)?;
+        write!(f, "Wrote {}: give it to the data owner.", self.key_params)
+    }
+}

@@ -1,0 +1,38 @@
+//! The verbs, one to a file.
+
+mod decrypt;
+mod demo;
+mod encrypt;
+mod inference;
+mod keygen;
+mod keyparams;
+mod simulate;
+
+use anyhow::Result;
+
+use crate::console::Console;
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    Demo(demo::Args),
+    Keyparams(keyparams::Args),
+    Keygen(keygen::Args),
+    Encrypt(encrypt::Args),
+    Inference(inference::Args),
+    Decrypt(decrypt::Args),
+    Simulate(simulate::Args),
+}
+
+impl Verb {
+    pub fn run(self, console: Console) -> Result<()> {
+        match self {
+            Self::Demo(args) => demo::run(args, console),
+            Self::Keyparams(args) => keyparams::run(args, console),
+            Self::Keygen(args) => keygen::run(args, console),
+            Self::Encrypt(args) => encrypt::run(args, console),
+            Self::Inference(args) => inference::run(args, console),
+            Self::Decrypt(args) => decrypt::run(args, console),
+            Self::Simulate(args) => simulate::run(args, console),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The binary from end to end, on real ciphertexts at full security.
+
+mod bad_files;
+mod bad_inputs;
+mod bad_models;
+mod bundled;
+mod round_trip;
+mod sandbox;
+mod scene;
