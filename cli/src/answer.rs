@@ -57,9 +57,13 @@ impl fmt::Display for Answer<'_> {
         match self.top.first() {
             Some(_) if is_classifier && !f.alternate() => f.write_str(&self.table()),
             Some(best) if is_classifier => write!(f, "{}, {}", best.label, self.number(best.value)),
-            _ => {
+            best => {
                 let numbers = self.output.values.iter().map(|&value| self.number(value));
-                write!(f, "[{}]", list(numbers))
+                write!(f, "[{}]", list(numbers))?;
+                match best.filter(|_| self.output.values.len() > 1) {
+                    Some(best) => write!(f, ", largest at index {}", best.index),
+                    None => Ok(()),
+                }
             }
         }
     }

@@ -144,11 +144,17 @@ fn check_replaceable<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathB
     if let Some(kind @ (Kind::SecretKey | Kind::EvaluationKey)) = Kind::of(&start) {
         anyhow::bail!("this is {kind}, which is never overwritten; choose another name");
     }
-    // Only files are compared: that opens them, and opening a pipe may take its data.
-    let is_same =
-        |input: &PathBuf| input.is_file() && same_file::is_same_file(input, path).unwrap_or(false);
+    // Comparing files opens them, so pipes are left out: that could take their data.
+    let resolved = path.canonicalize()?;
+    let is_input = |input: &PathBuf| {
+        if input.is_file() {
+            same_file::is_same_file(input, path).unwrap_or(false)
+        } else {
+            (input.canonicalize()).is_ok_and(|folder| resolved.starts_with(folder))
+        }
+    };
     ensure!(
-        !inputs.into_iter().any(is_same),
+        !inputs.into_iter().any(is_input),
         "this is also an input of the command; choose another name for the output"
     );
     Ok(())
@@ -158,6 +164,10 @@ fn resolve(path: &Path) -> Result<PathBuf> {
     if let Ok(existing) = path.canonicalize() {
         return Ok(existing);
     }
+    ensure!(
+        !path.to_string_lossy().ends_with(std::path::is_separator),
+        "this names a folder; give the name of a file to write"
+    );
     let path = std::path::absolute(path)?;
     let (folder, name) = (path.parent().zip(path.file_name())).context("this names no file")?;
     let folder = folder.canonicalize().context("cannot find its folder")?;

@@ -61,7 +61,7 @@ impl Steps {
             seconds: seconds.as_secs_f64(),
             sent_bytes: sent.len(),
         };
-        let mut line = format!("  {what:<48} {:>6.2} s", step.seconds);
+        let mut line = format!("  {what:<48} {:>7.3} s", step.seconds);
         if !sent.is_empty() {
             line += &format!("   sends {}", size(sent.len() as u64));
         }

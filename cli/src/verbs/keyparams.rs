@@ -76,12 +76,15 @@ struct Report {
 
 pub fn run(args: Args, console: Console) -> Result<()> {
     let (model, data) = (&args.model_path, &args.calibration_data_path);
+    // `Source::open` names a missing file itself, which would put the name in the message twice.
+    model.metadata().about(model)?;
     let source = Source::open(model).about(model)?;
 
     let inputs = || [model, data].into_iter().chain(&args.labels);
     let params_file = Destination::output(&args.key_params_path, inputs())?;
     let model_path = (args.calibrated_model_path).unwrap_or_else(|| calibrated_beside(model));
-    let model_file = Destination::output(&model_path, inputs())?;
+    let model_file = Destination::output(&model_path, inputs())
+        .context("cannot save the calibrated model, whose place --calibrated-model-path sets")?;
     ensure!(
         !params_file.is(&model_file),
         "{}: the calibrated model goes here; choose another name for the key parameters",

@@ -106,6 +106,11 @@ fn an_output_replaces_only_an_older_output() {
     let encrypt = |output: &str| format!("encrypt -k {SECRET} -i x.npy -o {output}");
     here.refuses(&encrypt("./x.npy"), "also an input");
     here.refuses(&encrypt("."), "a folder");
+    here.refuses(&encrypt("absent/"), "a folder");
+    here.refuses(
+        &encrypt("x.npy").replace("-i x.npy", "-i ."),
+        "also an input",
+    );
     here.refuses(&encrypt("absent/x.enc"), "cannot find its folder");
 
     here.text(&encrypt("x.enc"));

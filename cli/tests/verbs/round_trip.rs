@@ -71,9 +71,10 @@ fn one_key_serves_another_model_under_the_long_option_names() {
         "inference --model-path ../scene/bytes_calibrated.onnx --key-path ../scene/KEY.pub \
          --ciphertext-input-path in.enc --ciphertext-output-path out.enc",
     );
-    here.text(&format!(
+    let printed = here.text(&format!(
         "decrypt {key} --ciphertext-input-path out.enc --plaintext-output-path out.npy"
     ));
+    assert!(printed.contains("], largest at index 1"), "{printed}");
     assert_near_clear(&here.read_array("out.npy").1, &input());
 }
 
