@@ -4,7 +4,7 @@
 //! A polynomial of `k` independent coefficients of variance `v` has slots whose real parts have
 //! variance `k·v/2`.
 
-use blindsight_ring::{ERROR_VARIANCE, MIN_COEFFICIENTS};
+use blindsight_ring::ERROR_VARIANCE;
 
 use crate::{BootstrapSettings, Profile};
 
@@ -13,7 +13,7 @@ const ROUNDING: f64 = 1.0 / 12.0;
 
 /// Of encoding a vector with this period.
 pub fn encoding(period: usize) -> f64 {
-    (period.max(MIN_COEFFICIENTS / 2) as f64 * ROUNDING).sqrt()
+    (period as f64 * ROUNDING).sqrt()
 }
 
 /// Of a fresh ciphertext with every slot in use.

@@ -10,6 +10,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use zeroize::Zeroize;
 
+use crate::kernel::Tile;
+
 const CACHE_LINE_WORDS: usize = 16;
 /// Left between neighbours, so that equal offsets in many buffers fall into different cache sets.
 const STAGGER_WORDS: usize = 5 * CACHE_LINE_WORDS;
@@ -50,6 +52,14 @@ impl Buffer {
             words: free.pop().expect("the list was just filled"),
             wipe,
         }
+    }
+
+    pub fn tiles(&self) -> &[Tile] {
+        self.as_chunks().0
+    }
+
+    pub fn tiles_mut(&mut self) -> &mut [Tile] {
+        self.as_chunks_mut().0
     }
 }
 

@@ -1,6 +1,8 @@
 //! Integer coefficients in and out.
 
-use crate::kernel::Operand;
+use zeroize::Zeroizing;
+
+use crate::kernel::{Dot, TILE};
 use crate::prime::MAX_BITS;
 use crate::{Basis, MIN_COEFFICIENTS, Poly, Ring};
 
@@ -19,7 +21,9 @@ impl Ring {
     pub fn from_coefficients(&self, coefficients: &[i64], basis: Basis) -> Poly {
         let length = coefficients.len();
         assert!(length.is_power_of_two() && (MIN_COEFFICIENTS..=self.degree()).contains(&length));
-        let (mut low, mut high) = (self.buffer(length), self.buffer(length));
+        let (mut low, mut high) = (self.buffer(length.max(TILE)), self.buffer(length.max(TILE)));
+        low[length..].fill(0);
+        high[length..].fill(0);
         let mut excess = 0;
         for ((low, high), coefficient) in low.iter_mut().zip(high.iter_mut()).zip(coefficients) {
             let positive = coefficient.wrapping_add(OFFSET) as u64;
@@ -32,34 +36,37 @@ impl Ring {
         let limbs = self.limbs(basis, length, |position, limb| {
             let q = self.modulus(position);
             // One R for the Montgomery form, and one that the kernel takes off.
-            let weight =
-                |value: i64| Operand::Scalar(q.montgomery(q.montgomery(q.reduce(value.into()))));
-            let products = [
-                [Operand::Words(&low), weight(1)],
-                [Operand::Words(&high), weight(1 << MAX_BITS)],
-                [Operand::Scalar(1), weight(-OFFSET)],
-            ];
-            self.kernels.dot(&products, q, limb);
+            let [one, radix, offset] = [1, 1 << MAX_BITS, -OFFSET]
+                .map(|weight| q.montgomery(q.montgomery(q.reduce(weight.into()))));
+            let mut tile = Zeroizing::new([0; TILE]);
+            for ((out, low), high) in limb.chunks_mut(TILE).zip(low.tiles()).zip(high.tiles()) {
+                Dot::new(self.kernels, q, &mut tile)
+                    .scalar(low, one)
+                    .scalar(high, radix)
+                    .scalar(&[1; TILE], offset)
+                    .finish();
+                out.copy_from_slice(&tile[..out.len()]);
+            }
             self.forward(position, limb);
         });
         Poly::new(basis, limbs)
     }
 
-    /// The coefficients nearest to zero that the residues stand for: exact up to `2^53`.
+    /// The `N` coefficients nearest to zero that the residues stand for: exact up to `2^53`.
     pub fn to_coefficients(&self, poly: &Poly) -> Vec<f64> {
         let basis = poly.basis();
-        let length = basis
-            .iter()
-            .next()
-            .map_or(0, |position| poly.limb(position).len());
-        let mut digits = self.limbs(basis, length, |position, limb| {
+        // A product with 1 spells a compact polynomial out.
+        let poly = self.sum(basis, [poly.into()]);
+        let mut digits = self.limbs(basis, self.degree(), |position, limb| {
             let q = self.modulus(position);
-            let product = [
-                Operand::Words(poly.limb(position)),
-                Operand::Scalar(q.invert(length as u32)),
-            ];
-            self.kernels.dot(&[product], q, limb);
-            self.inverse(position, limb);
+            let mut scaled = self.buffer(self.degree());
+            self.inverse(position, poly.limb(position), &mut scaled);
+            let share = q.invert(self.degree() as u32);
+            for (out, scaled) in limb.as_chunks_mut().0.iter_mut().zip(scaled.tiles()) {
+                Dot::new(self.kernels, q, out)
+                    .scalar(scaled, share)
+                    .finish();
+            }
         });
 
         // Garner's mixed radix with balanced digits: x = d0 + q0·(d1 + q1·(d2 + ...)).
@@ -79,7 +86,7 @@ impl Ring {
                 }
             }
         }
-        let mut coefficients = vec![0.0; length];
+        let mut coefficients = vec![0.0; self.degree()];
         for (limb, q) in digits.iter().zip(&moduli).rev() {
             for (coefficient, &digit) in coefficients.iter_mut().zip(limb.iter()) {
                 *coefficient = *coefficient * f64::from(q.value) + balanced(digit, q.value) as f64;

@@ -7,13 +7,11 @@
 use rayon::prelude::*;
 
 use crate::buffer::Buffer;
-use crate::kernel::{Dot, Operand};
+use crate::kernel::{Dot, TILE, Tile};
 use crate::prime::Modulus;
+use crate::tasks::for_each_piece;
 use crate::{Basis, Poly, Ring};
 
-/// The coefficients converted at a time: their source residues stay in the first-level cache.
-const TILE: usize = 512;
-const TASK: usize = 8 * TILE;
 /// The fraction bits of `Σ y_i/q_i` in its high word. A term is short by less than `q_i / 2^56`,
 /// so `v` is off only where `x` lies at `±D/2`, and either choice is as near.
 const MAX_FRACTION_BITS: u32 = 24;
@@ -32,6 +30,8 @@ struct Tables {
     /// For each source prime, what turns the inverse transform of a limb into `y_i`.
     sources: Vec<(Modulus, u32)>,
     fraction_bits: u32,
+    /// For each source prime, `1/q_i` with `32 + fraction_bits` bits after the point.
+    reciprocals: Vec<u32>,
     /// For each target prime, the weights of the `y_i` and then of `v`.
     targets: Vec<(Modulus, Vec<u32>)>,
 }
@@ -82,32 +82,14 @@ impl Ring {
         } = conversion;
         let degree = self.degree();
         let sources = self.limbs(from, degree, |position, limb| {
-            limb.copy_from_slice(poly.limb(position));
-            self.inverse(position, limb);
+            self.inverse(position, poly.limb(position), limb);
         });
 
         let tables = self.tables(conversion);
         let mut targets: Vec<Buffer> = to.iter().map(|_| self.buffer(degree)).collect();
-        let task = TASK.min(degree);
-        let mut tasks: Vec<Vec<&mut [u32]>> = (0..degree / task).map(|_| Vec::new()).collect();
-        for limb in &mut targets {
-            tasks
-                .iter_mut()
-                .zip(limb.chunks_mut(task))
-                .for_each(|(task, piece)| task.push(piece));
-        }
-        tasks
-            .into_par_iter()
-            .with_max_len(1)
-            .enumerate()
-            .for_each(|(index, mut pieces)| {
-                self.convert_piece(
-                    &tables,
-                    &sources,
-                    index * task..(index + 1) * task,
-                    &mut pieces,
-                );
-            });
+        for_each_piece(&mut targets, degree, |first, pieces| {
+            self.convert_piece(&tables, &sources, first, pieces)
+        });
         drop(sources);
 
         let limbs: Vec<_> = to.iter().zip(&mut targets).collect();
@@ -120,12 +102,12 @@ impl Ring {
                     // The limb holds -(x mod D)/D, so adding x/D leaves the rounded quotient.
                     let q = self.modulus(position);
                     let inverse = q.montgomery(q.invert(self.product_modulo(from, q)));
-                    let product = [[
-                        Operand::Words(poly.limb(position)),
-                        Operand::Scalar(inverse),
-                    ]];
-                    self.kernels
-                        .run(Dot::modular(&product, q).accumulating(), limb);
+                    for (out, x) in limb.tiles_mut().iter_mut().zip(poly.limb(position).tiles()) {
+                        Dot::new(self.kernels, q, out)
+                            .accumulating()
+                            .scalar(x, inverse)
+                            .finish();
+                    }
                 }
             });
         Poly::new(to, targets)
@@ -162,62 +144,68 @@ impl Ring {
             .iter()
             .map(|position| self.modulus(position).bits() - 1)
             .min();
+        let fraction_bits = smallest
+            .expect("a conversion has a source")
+            .min(MAX_FRACTION_BITS);
+        let reciprocal = |position| {
+            ((1u64 << (32 + fraction_bits)) / u64::from(self.modulus(position).value)) as u32
+        };
         Tables {
+            reciprocals: from.iter().map(reciprocal).collect(),
             sources: from.iter().map(source).collect(),
-            fraction_bits: smallest
-                .expect("a conversion has a source")
-                .min(MAX_FRACTION_BITS),
+            fraction_bits,
             targets: conversion.to.iter().map(target).collect(),
         }
     }
 
+    /// Converts the tiles from `first` on. Their `y_i` and `v` stay in the first-level cache.
     fn convert_piece(
         &self,
         tables: &Tables,
         sources: &[Buffer],
-        words: std::ops::Range<usize>,
-        targets: &mut [&mut [u32]],
+        first: usize,
+        targets: &mut [&mut [Tile]],
     ) {
-        let tile = TILE.min(words.len());
-        let mut scratch = self.buffer(((sources.len() + 1) * tile).next_power_of_two());
-        let one_half = [
-            Operand::Scalar(1 << 31),
-            Operand::Scalar(1 << tables.fraction_bits),
-        ];
-        for start in words.clone().step_by(tile) {
-            let (scaled, overflow) =
-                scratch[..(sources.len() + 1) * tile].split_at_mut(sources.len() * tile);
-            for ((out, source), &(q, factor)) in
-                scaled.chunks_mut(tile).zip(sources).zip(&tables.sources)
+        let mut scratch = self.buffer((sources.len() + 1).next_power_of_two() * TILE);
+        let scratch = &mut scratch.tiles_mut()[..=sources.len()];
+        for tile in 0..targets.first().map_or(0, |target| target.len()) {
+            let (overflow, scaled) = scratch.split_last_mut().expect("there is a tile for v");
+            for ((out, source), &(q, factor)) in scaled.iter_mut().zip(sources).zip(&tables.sources)
             {
-                self.kernels.run(
-                    Dot::modular(
-                        &[[Operand::Words(&source[start..]), Operand::Scalar(factor)]],
-                        q,
-                    ),
-                    out,
-                );
+                Dot::new(self.kernels, q, out)
+                    .scalar(&source.tiles()[first + tile], factor)
+                    .finish();
             }
 
-            let reciprocal =
-                |q: Modulus| ((1u64 << (32 + tables.fraction_bits)) / u64::from(q.value)) as u32;
-            let mut products: Vec<_> = (scaled.chunks(tile).zip(&tables.sources))
-                .map(|(y, &(q, _))| [Operand::Words(y), Operand::Scalar(reciprocal(q))])
-                .chain([one_half])
-                .collect();
-            self.kernels.run(Dot::high_word(&products), overflow);
-            overflow
-                .iter_mut()
-                .for_each(|v| *v >>= tables.fraction_bits);
+            let fractions = scaled.iter().zip(&tables.reciprocals);
+            fractions
+                .fold(
+                    &mut Dot::high_word(self.kernels, overflow),
+                    |dot, (y, &reciprocal)| dot.scalar(y, reciprocal),
+                )
+                .finish();
+            overflow.iter_mut().for_each(|v| {
+                *v = (*v + (1 << (tables.fraction_bits - 1))) >> tables.fraction_bits
+            });
 
-            products[sources.len()][0] = Operand::Words(overflow);
+            let mut upcoming = sources
+                .iter()
+                .filter_map(|source| source.tiles().get(first + tile + 1));
+            let share = sources.len().div_ceil(targets.len());
             for (target, (q, weights)) in targets.iter_mut().zip(&tables.targets) {
-                products
-                    .iter_mut()
+                let next_out = target[tile].as_ptr().wrapping_add(TILE);
+                let mut dot = Dot::new(self.kernels, *q, &mut target[tile]);
+                upcoming
+                    .by_ref()
+                    .take(share)
+                    .fold(dot.prefetch(next_out), |dot, source| {
+                        dot.prefetch(source.as_ptr())
+                    });
+                scratch
+                    .iter()
                     .zip(weights)
-                    .for_each(|(product, &weight)| product[1] = Operand::Scalar(weight));
-                self.kernels
-                    .dot(&products, *q, &mut target[start - words.start..][..tile]);
+                    .fold(&mut dot, |dot, (y, &weight)| dot.scalar(y, weight))
+                    .finish();
             }
         }
     }

@@ -12,15 +12,15 @@
 //! ```
 //! use blindsight_ring::{Ring, ntt_primes};
 //!
-//! let ring = Ring::new(6, &ntt_primes(6, 30).take(2).collect::<Vec<_>>());
-//! let mut coefficients = [0; 64];
-//! (coefficients[0], coefficients[32]) = (3, 1);
+//! let ring = Ring::new(10, &ntt_primes(10, 30).take(2).collect::<Vec<_>>());
+//! let mut coefficients = [0; 1024];
+//! (coefficients[0], coefficients[512]) = (3, 1);
 //! let x = ring.from_coefficients(&coefficients, ring.basis());
 //!
-//! // (3 + X^32)^2 = 8 + 6 X^32, because X^64 = -1.
+//! // (3 + X^512)^2 = 8 + 6 X^512, because X^1024 = -1.
 //! let square = ring.sum(ring.basis(), [&x * &x]);
 //! let coefficients = ring.to_coefficients(&square);
-//! assert_eq!((coefficients[0], coefficients[32]), (8.0, 6.0));
+//! assert_eq!((coefficients[0], coefficients[512]), (8.0, 6.0));
 //! ```
 
 mod automorphism;
@@ -35,6 +35,7 @@ mod poly;
 mod prime;
 mod ring;
 mod sampler;
+mod tasks;
 mod term;
 
 pub use automorphism::Automorphism;

@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
-use tfhe_ntt::{prime::is_prime64, prime32::Plan};
+use primal_check::miller_rabin;
+
+use crate::kernel::Twiddles;
 
 /// Primes stay under `2^MAX_BITS`, so that four times a residue fits a word.
 pub(crate) const MAX_BITS: u32 = 30;
@@ -13,7 +15,7 @@ pub fn ntt_primes(log_degree: u32, bits: u32) -> impl Iterator<Item = u32> {
     (1..(1 << bits) / step)
         .rev()
         .map(move |multiple| multiple * step + 1)
-        .filter(|&candidate| is_prime64(candidate.into()))
+        .filter(|&candidate| miller_rabin(candidate.into()))
 }
 
 /// Arithmetic modulo an odd `q < 2^30`.
@@ -57,16 +59,22 @@ impl Modulus {
         (u64::from(a) * u64::from(b) % u64::from(self.value)) as u32
     }
 
-    /// `a^(q-2)`, by Fermat.
+    pub fn power(self, a: u32, exponent: u32) -> u32 {
+        (0..u32::BITS - exponent.leading_zeros())
+            .rev()
+            .fold(1, |power, bit| {
+                let square = self.mul(power, power);
+                if exponent >> bit & 1 == 1 {
+                    self.mul(square, a)
+                } else {
+                    square
+                }
+            })
+    }
+
+    /// By Fermat's little theorem.
     pub fn invert(self, a: u32) -> u32 {
-        (0..self.bits()).rev().fold(1, |power, bit| {
-            let square = self.mul(power, power);
-            if (self.value - 2) >> bit & 1 == 1 {
-                self.mul(square, a)
-            } else {
-                square
-            }
-        })
+        self.power(a, self.value - 2)
     }
 
     /// `a·R mod q`.
@@ -78,41 +86,45 @@ impl Modulus {
 /// A prime with its transform tables, each built at first use.
 pub(crate) struct Prime {
     pub modulus: Modulus,
-    /// By the logarithm of the transform's length.
-    plans: Vec<OnceLock<Plan>>,
-    imaginary_unit: OnceLock<u32>,
+    degree: usize,
+    /// `ψ = g^((q-1)/2N)` for the least quadratic non-residue `g`. Stored polynomials depend on it.
+    root: u32,
+    /// The value of `X^(N/2)` on the first half of a limb; on the second it is the negative.
+    pub imaginary_unit: u32,
+    forward: OnceLock<Twiddles>,
+    inverse: OnceLock<Twiddles>,
 }
 
 impl Prime {
     pub fn new(value: u32, log_degree: u32) -> Self {
         assert!(
-            value >> MAX_BITS == 0 && value % (2 << log_degree) == 1 && is_prime64(value.into()),
+            value >> MAX_BITS == 0 && value % (2 << log_degree) == 1 && miller_rabin(value.into()),
             "{value} is not a prime under 2^{MAX_BITS} that is 1 modulo 2N"
         );
+        let (modulus, degree) = (Modulus::new(value), 1 << log_degree);
+        let mut roots = (2..value).map(|g| modulus.power(g, value / (2 * degree)));
+        let root = roots
+            .find(|&root| modulus.power(root, degree) == value - 1)
+            .expect("half of all residues are no squares");
+        let imaginary_unit = modulus.power(root, degree / 2);
         Self {
-            modulus: Modulus::new(value),
-            plans: (0..=log_degree).map(|_| OnceLock::new()).collect(),
-            imaginary_unit: OnceLock::new(),
+            modulus,
+            degree: degree as usize,
+            root,
+            imaginary_unit,
+            forward: OnceLock::new(),
+            inverse: OnceLock::new(),
         }
     }
 
-    /// The negacyclic transform of `length` points: output `i` is the value at `ψ^(2·rev(i) + 1)`.
-    ///
-    /// The root `ψ` of each length is the square of the next, so the transform of a polynomial in
-    /// `X^k` is the short transform of its coefficients with each value repeated `k` times.
-    pub fn plan(&self, length: usize) -> &Plan {
-        self.plans[length.ilog2() as usize].get_or_init(|| {
-            Plan::try_new(length, self.modulus.value).expect("the prime was checked to be 1 mod 2N")
-        })
+    pub fn forward(&self) -> &Twiddles {
+        self.forward
+            .get_or_init(|| Twiddles::new(self.modulus, self.root, self.degree))
     }
 
-    /// The value of `X^(N/2)` on the first half of a limb; on the second it is the negative.
-    pub fn imaginary_unit(&self) -> u32 {
-        *self.imaginary_unit.get_or_init(|| {
-            let mut monomial = [0; crate::MIN_COEFFICIENTS];
-            monomial[monomial.len() / 2] = 1;
-            self.plan(monomial.len()).fwd(&mut monomial);
-            monomial[0]
+    pub fn inverse(&self) -> &Twiddles {
+        self.inverse.get_or_init(|| {
+            Twiddles::new(self.modulus, self.modulus.invert(self.root), self.degree)
         })
     }
 }

@@ -6,13 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use crate::buffer::Buffer;
-use crate::kernel::BLOCK;
+use crate::kernel::{Forward, Inverse, TILE};
 use crate::prime::{Modulus, Prime};
 use crate::{Basis, Kernels};
 
-/// The fewest coefficients that a compact polynomial is made from: the shortest transform.
+/// The fewest coefficients that a compact polynomial is made from.
 pub const MIN_COEFFICIENTS: usize = 64;
-const _: () = assert!(MIN_COEFFICIENTS >= BLOCK);
 
 /// `Z[X] / (X^N + 1)` with a list of primes, any subset of which can be a polynomial's modulus.
 pub struct Ring {
@@ -29,10 +28,10 @@ impl Ring {
     /// The ring of degree `2^log_degree`, with the widest kernels that this processor runs.
     ///
     /// # Panics
-    /// Unless the degree is at least [`MIN_COEFFICIENTS`], and there are at most [`Basis::CAPACITY`]
+    /// Unless the degree is at least 1024, and there are at most [`Basis::CAPACITY`]
     /// primes, all distinct, under `2^30` and 1 modulo `2N`. See [`crate::ntt_primes`].
     pub fn new(log_degree: u32, primes: &[u32]) -> Self {
-        assert!(1 << log_degree >= MIN_COEFFICIENTS && primes.len() <= Basis::CAPACITY);
+        assert!(1 << log_degree >= 2 * TILE && primes.len() <= Basis::CAPACITY);
         assert!(
             (1..primes.len()).all(|end| !primes[..end].contains(&primes[end])),
             "a prime is repeated"
@@ -130,17 +129,24 @@ impl Ring {
         })
     }
 
-    /// Coefficients to values.
+    /// Coefficients to values. Those of a polynomial in `X^k` come in runs of `k`, so the short
+    /// transform of its coefficients gives one of each run.
     pub(crate) fn forward(&self, position: usize, limb: &mut [u32]) {
         self.transformed_words
             .fetch_add(limb.len() as u64, Ordering::Relaxed);
-        self.primes[position].plan(limb.len()).fwd(limb);
+        self.kernels
+            .for_transform(limb.len())
+            .run(Forward(self.primes[position].forward(), limb));
     }
 
-    /// Values to coefficients, times the limb's length.
-    pub(crate) fn inverse(&self, position: usize, limb: &mut [u32]) {
+    /// Values to coefficients times their number, each under `2q`.
+    pub(crate) fn inverse(&self, position: usize, values: &[u32], coefficients: &mut [u32]) {
         self.transformed_words
-            .fetch_add(limb.len() as u64, Ordering::Relaxed);
-        self.primes[position].plan(limb.len()).inv(limb);
+            .fetch_add(values.len() as u64, Ordering::Relaxed);
+        self.kernels.run(Inverse {
+            twiddles: self.primes[position].inverse(),
+            values,
+            coefficients,
+        });
     }
 }

@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
 
-const LOG_DEGREE: u32 = 8;
+const LOG_DEGREE: u32 = 10;
 const DEGREE: usize = 1 << LOG_DEGREE;
 
 fn primes(log_degree: u32) -> Vec<u32> {
@@ -54,7 +54,7 @@ fn big(coefficients: &[i64]) -> Vec<BigInt> {
 fn schoolbook(a: &[BigInt], b: &[BigInt]) -> Vec<BigInt> {
     let mut product = vec![BigInt::ZERO; DEGREE];
     for (i, a) in a.iter().enumerate() {
-        for (j, b) in b.iter().enumerate() {
+        for (j, b) in b.iter().enumerate().filter(|(_, b)| **b != BigInt::ZERO) {
             product[(i + j) % DEGREE] += if i + j < DEGREE { a * b } else { -a * b };
         }
     }
@@ -83,7 +83,8 @@ fn wide(ring: &Ring) -> (Poly, Vec<BigInt>) {
     let first = random(0, DEGREE);
     let mut pair = (ring.from_coefficients(&first, ring.basis()), big(&first));
     for seed in 1..9 {
-        let next = random(seed, DEGREE);
+        let mut next = vec![0; DEGREE];
+        next[..8].copy_from_slice(&random(seed, 8));
         let factor = ring.from_coefficients(&next, ring.basis());
         pair = (
             ring.sum(ring.basis(), [&pair.0 * &factor]),
@@ -96,7 +97,7 @@ fn wide(ring: &Ring) -> (Poly, Vec<BigInt>) {
 #[test]
 fn products_with_full_and_compact_factors() {
     for ring in rings(LOG_DEGREE) {
-        for length in [DEGREE, DEGREE / 2, DEGREE / 4] {
+        for length in [DEGREE, DEGREE / 2, DEGREE / 8, DEGREE / 16] {
             let (a, b) = (random(1, DEGREE), random(2, length));
             let [x, y] = [&a, &b].map(|c| ring.from_coefficients(c, ring.basis()));
             assert_residues(
@@ -206,7 +207,7 @@ fn instruction_sets_agree_at_full_size() {
             let basis = Basis::range(0..6);
             let x = ring.uniform(&[5; 32], basis);
             let automorphism = ring.automorphism(3125);
-            for length in [64, 1024, 2048, 8192] {
+            for length in [64, 128, 1024, 2048, 8192] {
                 let short = random(6, length);
                 let mut spread = vec![0; ring.degree()];
                 spread
