@@ -17,14 +17,15 @@ const TABLE: usize = 1 << 14;
 const POOL: usize = 1 << 16;
 const RUN: usize = 1 << 10;
 
-/// The mean square of the arguments, in periods², and of the values, as measured on ResNets. Noise
-/// that comes from rounded weights is in proportion to them.
+/// Typical mean squares of the arguments, in periods², and of the values. Noise that comes from
+/// rounded weights, the smaller part, is in proportion to them.
 const ARGUMENT_POWER: f64 = 0.015;
 const VALUE_POWER: f64 = 0.02;
 /// The roundings that a value meets on its way into the next product: two in the series, counted
 /// for both halves of the real part, then the pairing and a baby step.
 const VALUE_ROUNDINGS: f64 = 4.0;
-/// The deviation that each slot adds to the guard, as measured on ciphertexts.
+/// The deviation that each slot adds to the guard: the noise in the phase's modulus, times the
+/// bump's slope off the unit circle.
 const GUARD_NOISE: f64 = 3e-5;
 
 /// What decryption would give.
