@@ -6,6 +6,8 @@ mod encrypt;
 mod inference;
 mod keygen;
 mod keyparams;
+mod predict;
+mod serve;
 mod simulate;
 
 use anyhow::Result;
@@ -21,6 +23,8 @@ pub enum Verb {
     Inference(inference::Args),
     Decrypt(decrypt::Args),
     Simulate(simulate::Args),
+    Serve(serve::Args),
+    Predict(predict::Args),
 }
 
 impl Verb {
@@ -33,6 +37,8 @@ impl Verb {
             Self::Inference(args) => inference::run(args, console),
             Self::Decrypt(args) => decrypt::run(args, console),
             Self::Simulate(args) => simulate::run(args, console),
+            Self::Serve(args) => serve::run(args, console),
+            Self::Predict(args) => predict::run(args, console),
         }
     }
 }
