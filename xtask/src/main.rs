@@ -2,6 +2,7 @@
 //!
 //! Each language has a module, and each task calls the modules in turn.
 
+mod cross;
 mod python;
 mod rust;
 mod wasm;
@@ -17,6 +18,7 @@ usage: cargo xtask TASK
   test          run every test
   test ARGS...  run only `cargo test --release --locked ARGS...`, as in `test -p blindsight`
   lint          check formatting, lints, types, documentation, and that the WebAssembly is current
+  neon          test the NEON kernels under qemu-user
   wasm          rebuild the checked-in WebAssembly module";
 
 fn main() -> Result<()> {
@@ -33,6 +35,7 @@ fn main() -> Result<()> {
             rust::test(&shell, selection)
         }
         ["lint"] => lint(&shell),
+        ["neon"] => cross::test_neon(&shell),
         ["wasm"] => wasm::build(&shell),
         _ => bail!(USAGE),
     }

@@ -3,7 +3,7 @@
 //! Everything uses the release profile: encrypted inference is too slow without it, and a second
 //! profile would compile every dependency again.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 /// Runs `cargo test` on the packages and tests that `selection` names.
@@ -20,4 +20,15 @@ pub fn lint(shell: &Shell) -> Result<()> {
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
     Ok(())
+}
+
+/// Installs the standard library for `target` with rustup, unless it is there.
+pub fn add_target(shell: &Shell, target: &str) -> Result<()> {
+    let library = cmd!(shell, "rustc --print target-libdir --target {target}").read()?;
+    if shell.path_exists(library) {
+        return Ok(());
+    }
+    cmd!(shell, "rustup target add {target}")
+        .run()
+        .with_context(|| format!("install Rust's standard library for {target}"))
 }

@@ -13,6 +13,8 @@ use anyhow::{Context, Result, ensure};
 use blake3::Hasher;
 use xshell::{Shell, cmd};
 
+use crate::rust::add_target;
+
 const TARGET: &str = "wasm32-unknown-unknown";
 const SELECTION: [&str; 5] = [
     "--locked",
@@ -28,7 +30,7 @@ const RECORD: &str = "wasm-client/module.lock";
 
 /// Builds the module and its bindings, and records their sources.
 pub fn build(shell: &Shell) -> Result<()> {
-    add_target(shell)?;
+    add_target(shell, TARGET)?;
     let remap = remap_paths()?;
     cmd!(shell, "cargo build {SELECTION...} --profile wasm --target-dir target --config {CONFIG} --config {remap}")
         // Either would take the place of the configured flags.
@@ -46,22 +48,12 @@ pub fn lint(shell: &Shell) -> Result<()> {
         shell.read_file(RECORD)?.lines().eq(record(shell)?.lines()),
         "{OUTPUT} was not built from these sources; run `cargo xtask wasm` and commit the result"
     );
-    add_target(shell)?;
+    add_target(shell, TARGET)?;
     Ok(cmd!(
         shell,
         "cargo clippy {SELECTION...} --release --config {CONFIG} -- -D warnings"
     )
     .run()?)
-}
-
-fn add_target(shell: &Shell) -> Result<()> {
-    let library = cmd!(shell, "rustc --print target-libdir --target {TARGET}").read()?;
-    if shell.path_exists(library) {
-        return Ok(());
-    }
-    cmd!(shell, "rustup target add {TARGET}")
-        .run()
-        .with_context(|| format!("install Rust's standard library for {TARGET}"))
 }
 
 /// Configuration that keeps this machine's folders out of the module's panic locations.
