@@ -55,18 +55,18 @@ fn main() -> Result<(), Error> {
     let x = evaluator.multiply_constant(&x, 1.0, bootstrapper.input_scale())?;
 
     let x = time(profile, "slots to coefficients", ROUNDS, || {
-        bootstrapper.to_coefficients(&evaluator, &x)
+        bootstrapper.to_coefficients(&evaluator, &x, None)
     })?;
     let x = time(profile, "coefficients to slots", ROUNDS, || {
         bootstrapper.to_slots(&evaluator, &x, DEGREE)
     })?;
     time(profile, "exponential", ROUNDS, || {
-        bootstrapper.exponentiate(&evaluator, x.clone())
+        bootstrapper.exponentiate(&evaluator, x[0].clone())
     })?;
     let series = [Complex::from(0.01); DEGREE + 1];
     time(profile, "exponential and series", ROUNDS, || {
         bootstrapper
-            .exponentiate(&evaluator, x.clone())?
+            .exponentiate(&evaluator, x[0].clone())?
             .series(&series)
     })?;
     Ok(())

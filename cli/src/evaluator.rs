@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use blindsight_ckks::Profile;
-use blindsight_runtime::{Keys, Model};
+use blindsight_runtime::{Keys, Model, Span};
 use blindsight_shared::envelope::{Header, Kind, Reader};
 
 use crate::console::Progress;
@@ -36,21 +36,21 @@ impl Evaluator {
         })
     }
 
-    /// Turns the `items` of an encrypted input file that has this `header` into a result file.
-    pub fn run(&self, header: &Header, items: &[Vec<u8>]) -> Result<Vec<u8>> {
+    /// Turns the `items` of an encrypted input file that has this `header` into a result file, and
+    /// tells where the time went.
+    pub fn run(&self, header: &Header, items: &[Vec<u8>]) -> Result<(Vec<u8>, Vec<Span>)> {
         let progress = Progress::bar("Running the model on encrypted data");
         let header = Header {
             kind: Kind::Output,
             ..header.clone()
         };
-        let mut file = Vec::new();
-        for (index, item) in (0..).zip(items) {
-            let result = self.model.run(&self.keys, item, &|fraction| {
-                progress.set((f64::from(index) + fraction) / f64::from(header.count));
-                ControlFlow::Continue(())
-            })?;
-            file.extend(header.seal(index, &result));
-        }
-        Ok(file)
+        let run = self.model.run_batch(&self.keys, items, &|fraction| {
+            progress.set(fraction);
+            ControlFlow::Continue(())
+        })?;
+        let envelopes = (0..)
+            .zip(&run.results)
+            .map(|(index, result)| header.seal(index, result));
+        Ok((envelopes.collect::<Vec<_>>().concat(), run.spans))
     }
 }

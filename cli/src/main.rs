@@ -6,6 +6,7 @@ mod console;
 mod destination;
 mod evaluator;
 mod files;
+mod profile;
 mod verbs;
 
 use std::process::ExitCode;

@@ -158,10 +158,7 @@ impl Source {
             }
             trials.push((plan, accuracy));
         }
-        let best = trials
-            .into_iter()
-            .min_by(|a, b| a.1.relative_error().total_cmp(&b.1.relative_error()));
-        let (plan, accuracy) = best.expect("a plan was tried");
+        let (plan, accuracy) = choose(trials);
 
         let (mut calibration, margin) = calibration(&whole, plan);
         let program = lower(graph, &calibration)?;
@@ -231,6 +228,25 @@ impl Source {
         key_params.validate()?;
         Ok(key_params)
     }
+}
+
+/// The first acceptable plan that is about as precise as any, or else the most precise.
+fn choose(mut trials: Vec<(Plan, Accuracy)>) -> (Plan, Accuracy) {
+    let least = trials
+        .iter()
+        .map(|(_, accuracy)| accuracy.rms_error)
+        .fold(f64::INFINITY, f64::min);
+    let serves = |accuracy: &Accuracy| {
+        accuracy.relative_error() <= ERROR_LIMIT && accuracy.rms_error <= 1.25 * least
+    };
+    let first = trials.iter().position(|(_, accuracy)| serves(accuracy));
+    let nearest = (0..trials.len()).min_by(|&a, &b| {
+        trials[a]
+            .1
+            .relative_error()
+            .total_cmp(&trials[b].1.relative_error())
+    });
+    trials.swap_remove(first.or(nearest).expect("a plan was tried"))
 }
 
 fn affordable_cost(program: &Program) -> Result<Cost, Error> {

@@ -33,7 +33,7 @@ pub struct Accuracy {
     lead: Option<f64>,
     /// The largest difference between a probability and the exact Softmax of the simulated scores.
     #[serde(skip)]
-    softmax_error: f64,
+    softmax_error: Option<f64>,
 }
 
 /// A share, with its 95 % interval (Wilson's).
@@ -101,7 +101,7 @@ impl Accuracy {
                 )
             }),
             lead: is_row.then(|| rms(&expected.chunks(len).map(lead).collect::<Vec<_>>())),
-            softmax_error: largest(softmax_errors.unwrap_or_default()),
+            softmax_error: softmax_errors.map(largest),
         }
     }
 
@@ -111,13 +111,18 @@ impl Accuracy {
         if judged_on_few {
             1.0
         } else {
-            (self.worst_error / self.largest.max(f32::MIN_POSITIVE.into())).max(self.softmax_error)
+            (self.worst_error / self.largest.max(f32::MIN_POSITIVE.into()))
+                .max(self.softmax_error.unwrap_or(0.0))
         }
     }
 
     /// Whether there is nothing to gain from a dearer plan.
     pub(crate) fn is_ample(&self) -> bool {
-        self.relative_error() <= ERROR_LIMIT / 2.0
+        // Between two close classes, a probability moves by a quarter of the error in their scores.
+        let moves_probabilities =
+            self.softmax_error.is_some() && self.worst_error / 4.0 > ERROR_LIMIT / 2.0;
+        !moves_probabilities
+            && self.relative_error() <= ERROR_LIMIT / 2.0
             && self
                 .lead
                 .is_none_or(|lead| self.rms_error <= ERROR_PER_LEAD * lead)

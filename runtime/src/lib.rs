@@ -10,5 +10,5 @@ mod timeline;
 
 pub use error::Error;
 pub use keys::Keys;
-pub use model::Model;
+pub use model::{Model, Run};
 pub use timeline::{Span, Stage};

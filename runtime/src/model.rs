@@ -37,6 +37,21 @@ struct Layer {
     series: Series,
 }
 
+/// The outcome of [`Model::run_batch`].
+pub struct Run {
+    /// The encrypted result of each input.
+    pub results: Vec<Vec<u8>>,
+    /// Where the time went.
+    pub spans: Vec<Span>,
+}
+
+/// One input on its way through the layers.
+struct State {
+    /// The ciphertexts of the input and of each layer so far.
+    sources: Vec<Vec<Ciphertext>>,
+    guard: Ciphertext,
+}
+
 impl Model {
     /// Encodes a program's weights, on all threads.
     pub fn new(program: &Program) -> Result<Self, Error> {
@@ -110,88 +125,136 @@ impl Model {
     /// From one encrypted input, its fresh ciphertexts one after another, to its encrypted result:
     /// the guard's extract, then those of the outputs.
     pub fn run(&self, keys: &Keys, item: &[u8], progress: Progress) -> Result<Vec<u8>, Error> {
-        Ok(self.run_timed(keys, item, progress)?.0)
+        Ok(self.run_batch(keys, &[item], progress)?.results.remove(0))
     }
 
-    /// [`Self::run`], with the time of each stage of each layer.
-    pub fn run_timed(
+    /// [`Self::run`] for several inputs under one key. They go two at a time, and share the
+    /// transforms of their bootstraps.
+    pub fn run_batch(
         &self,
         keys: &Keys,
-        item: &[u8],
+        items: &[impl AsRef<[u8]> + Sync],
         progress: Progress,
-    ) -> Result<(Vec<u8>, Vec<Span>), Error> {
+    ) -> Result<Run, Error> {
+        let total = items.len()
+            * self
+                .layers
+                .iter()
+                .map(|layer| layer.ciphertexts.len())
+                .sum::<usize>();
+        let mut done = 0;
+        let mut advance = move |bootstraps: usize| {
+            done += bootstraps;
+            let fraction = if total == 0 {
+                1.0
+            } else {
+                done as f64 / total as f64
+            };
+            progress(fraction).continue_value().ok_or(Error::Cancelled)
+        };
         // On a thread of the pool, the thousands of short parallel steps need no hand-over.
         rayon::scope(|_| {
-            let mut timeline = Timeline {
-                profile: self.profile,
-                spans: Vec::new(),
-            };
-            let result = self.evaluate(&keys.0, item, progress, &mut timeline)?;
-            Ok((result, timeline.spans))
+            let (evaluator, mut timeline, mut results) = (
+                &keys.0,
+                Timeline {
+                    profile: self.profile,
+                    spans: Vec::new(),
+                },
+                Vec::new(),
+            );
+            for items in items.chunks(2) {
+                advance(0)?;
+                let mut states = items
+                    .iter()
+                    .map(|item| self.start(evaluator, item.as_ref()))
+                    .collect::<Result<Vec<_>, _>>()?;
+                for (index, layer) in self.layers.iter().enumerate() {
+                    states
+                        .iter_mut()
+                        .for_each(|state| state.sources.push(Vec::new()));
+                    let tasks: Vec<_> = (0..states.len())
+                        .flat_map(|state| {
+                            (0..layer.ciphertexts.len()).map(move |ciphertext| (state, ciphertext))
+                        })
+                        .collect();
+                    for tasks in tasks.chunks(2) {
+                        self.activate(evaluator, index, tasks, &mut states, &mut timeline)?;
+                        advance(tasks.len())?;
+                    }
+                }
+                for state in &states {
+                    results.push(timeline.record(self.layers.len(), Stage::Readout, || {
+                        self.read_out(evaluator, state)
+                    })?);
+                }
+            }
+            Ok(Run {
+                results,
+                spans: timeline.spans,
+            })
         })
     }
 
-    fn evaluate(
+    fn start(&self, evaluator: &Evaluator, item: &[u8]) -> Result<State, Error> {
+        let input = self.read_input(item)?;
+        let guard = evaluator.multiply_constant(
+            &input[0].restrict(2)?,
+            0.0,
+            self.profile.extract_scale(GUARD_BOUND),
+        )?;
+        Ok(State {
+            sources: vec![input],
+            guard,
+        })
+    }
+
+    /// Computes one or two ciphertexts of a layer. A task is an input's state and a ciphertext's number.
+    fn activate(
         &self,
         evaluator: &Evaluator,
-        item: &[u8],
-        progress: Progress,
+        index: usize,
+        tasks: &[(usize, usize)],
+        states: &mut [State],
         timeline: &mut Timeline,
-    ) -> Result<Vec<u8>, Error> {
-        let mut sources = vec![self.read_input(item)?];
-        let guard_scale = self.profile.extract_scale(GUARD_BOUND);
-        let mut guard =
-            evaluator.multiply_constant(&sources[0][0].restrict(2)?, 0.0, guard_scale)?;
-
-        let total = self
-            .layers
-            .iter()
-            .map(|layer| layer.ciphertexts.len())
-            .sum::<usize>();
-        let mut done = 0;
-        for (index, layer) in self.layers.iter().enumerate() {
-            let mut values = Vec::new();
-            for (linear, period) in &layer.ciphertexts {
-                if progress(f64::from(done) / total as f64).is_break() {
-                    return Err(Error::Cancelled);
-                }
-                let (bootstrapper, degree) =
-                    (&self.bootstrapper, layer.series.degree().max(guard::DEGREE));
-                let x =
-                    timeline.record(index, Stage::Linear, || linear.apply(evaluator, &sources))?;
-                let x = timeline.record(index, Stage::ToCoefficients, || {
-                    bootstrapper.to_coefficients(evaluator, &x)
-                })?;
-                let x = timeline.record(index, Stage::ToSlots, || {
-                    bootstrapper.to_slots(evaluator, &x, degree)
-                })?;
-                let mut phase = timeline.record(index, Stage::Exponential, || {
-                    bootstrapper.exponentiate(evaluator, x)
-                })?;
-                values.push(
-                    timeline.record(index, Stage::Activation, || phase.series(&layer.series.0))?,
-                );
-
-                // An extract gives the mean over all slots: times the period, each value counts once.
-                let bump: Vec<Complex> = self
-                    .bump
-                    .0
-                    .iter()
-                    .map(|coefficient| coefficient * *period as f64)
-                    .collect();
-                guard = timeline.record(index, Stage::Guard, || {
-                    evaluator.add(&guard, &phase.series_to_extract(&bump, guard_scale)?)
-                })?;
-                done += 1;
-            }
-            sources.push(values);
-        }
-
-        let result = timeline.record(self.layers.len(), Stage::Readout, || {
-            self.read_out(evaluator, &sources, &guard)
+    ) -> Result<(), Error> {
+        let (layer, bootstrapper) = (&self.layers[index], &self.bootstrapper);
+        let linear = |&(state, ciphertext): &(usize, usize)| {
+            layer.ciphertexts[ciphertext]
+                .0
+                .apply(evaluator, &states[state].sources)
+        };
+        let x: Vec<_> = timeline.record(index, Stage::Linear, || {
+            tasks.iter().map(linear).collect::<Result<_, _>>()
         })?;
-        let _ = progress(1.0);
-        Ok(result)
+        let x = timeline.record(index, Stage::ToCoefficients, || {
+            bootstrapper.to_coefficients(evaluator, &x[0], x.get(1))
+        })?;
+        let degree = layer.series.degree().max(guard::DEGREE);
+        let x = timeline.record(index, Stage::ToSlots, || {
+            bootstrapper.to_slots(evaluator, &x, degree)
+        })?;
+
+        for (x, &(state, ciphertext)) in x.into_iter().zip(tasks) {
+            let State { sources, guard } = &mut states[state];
+            let mut phase = timeline.record(index, Stage::Exponential, || {
+                bootstrapper.exponentiate(evaluator, x)
+            })?;
+            sources[index + 1]
+                .push(timeline.record(index, Stage::Activation, || phase.series(&layer.series.0))?);
+
+            // An extract gives the mean over all slots: times the period, each value counts once.
+            let period = layer.ciphertexts[ciphertext].1 as f64;
+            let bump: Vec<Complex> = self
+                .bump
+                .0
+                .iter()
+                .map(|coefficient| coefficient * period)
+                .collect();
+            *guard = timeline.record(index, Stage::Guard, || {
+                evaluator.add(guard, &phase.series_to_extract(&bump, guard.scale())?)
+            })?;
+        }
+        Ok(())
     }
 
     fn read_input(&self, item: &[u8]) -> Result<Vec<Ciphertext>, Error> {
@@ -211,8 +274,7 @@ impl Model {
     fn read_out(
         &self,
         evaluator: &Evaluator,
-        sources: &[Vec<Ciphertext>],
-        guard: &Ciphertext,
+        State { sources, guard }: &State,
     ) -> Result<Vec<u8>, Error> {
         let mut result = evaluator.extract(guard, 1, GUARD_FLOODING)?.to_bytes();
         let (outputs, slots) = (self.key_params.output.value_count(), self.profile.slots());

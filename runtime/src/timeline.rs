@@ -38,7 +38,7 @@ impl fmt::Display for Stage {
     }
 }
 
-/// One stage of one ciphertext.
+/// One stage of one or two ciphertexts.
 #[derive(Clone, Copy, Debug)]
 pub struct Span {
     /// The layer's index. The readout comes after the last.

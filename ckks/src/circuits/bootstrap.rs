@@ -12,7 +12,7 @@ use super::{Family, Hoisting, LinearTransform, Powers};
 use crate::evaluator::check_scales;
 use crate::fourier::reverse_bits;
 use crate::profile::KeyKind;
-use crate::{BootstrapSettings, Ciphertext, Complex, Error, Evaluator, Plaintext, Profile};
+use crate::{BootstrapSettings, Ciphertext, Complex, Error, Evaluator, Lifted, Plaintext, Profile};
 
 /// The encoded transforms of a profile's bootstrap. It holds no key.
 ///
@@ -38,9 +38,18 @@ pub struct Bootstrapper {
     profile: &'static Profile,
     settings: &'static BootstrapSettings,
     to_coefficients: [LinearTransform; 3],
+    /// The first factor at half its scale, since joining two inputs doubles theirs.
+    first_for_two: LinearTransform,
     /// The second and third factors. The first is in the keys.
     to_slots: [LinearTransform; 2],
     exponential: Exponential,
+}
+
+/// One or two inputs as the coefficients of a ciphertext of one prime, under the sparse secret and
+/// at a scale of that prime.
+pub struct Coefficients {
+    ciphertext: Ciphertext,
+    inputs: usize,
 }
 
 /// `z = exp(2πi·m)` and its powers.
@@ -121,6 +130,7 @@ impl Bootstrapper {
                 transform(low..high, false, bottom.lowest(2), second)?,
                 transform(high..layers, false, bottom.lowest(2), third)?,
             ],
+            first_for_two: transform(0..low, false, bottom, first / 2.0)?,
             to_slots: [
                 transform(low..high, true, top, settings.to_slots_scales[1])?,
                 transform(
@@ -144,6 +154,7 @@ impl Bootstrapper {
     pub fn memory_bytes(&self) -> usize {
         self.to_coefficients
             .iter()
+            .chain([&self.first_for_two])
             .chain(&self.to_slots)
             .map(LinearTransform::memory_bytes)
             .sum()
@@ -157,32 +168,49 @@ impl Bootstrapper {
         input: &Ciphertext,
         degree: usize,
     ) -> Result<Phase<'a>, Error> {
-        let coefficients = self.to_coefficients(evaluator, input)?;
-        self.exponentiate(evaluator, self.to_slots(evaluator, &coefficients, degree)?)
+        let coefficients = self.to_coefficients(evaluator, input, None)?;
+        self.exponentiate(
+            evaluator,
+            self.to_slots(evaluator, &coefficients, degree)?.remove(0),
+        )
     }
 
-    /// The first step of [`Self::phase`]: a ciphertext of one prime under the sparse secret, whose
-    /// coefficients are the slots times that prime.
+    /// The first step of [`Self::phase`]. A second input rides in the imaginary parts through this
+    /// step and the next, which are two thirds of the work, at next to no cost.
     pub fn to_coefficients(
         &self,
         evaluator: &Evaluator,
         input: &Ciphertext,
-    ) -> Result<Ciphertext, Error> {
+        other: Option<&Ciphertext>,
+    ) -> Result<Coefficients, Error> {
         input.require(self.profile.fresh_basis().len())?;
+        other.map_or(Ok(()), |other| {
+            other.require(self.profile.fresh_basis().len())
+        })?;
         check_scales(input.scale, self.input_scale())?;
         let [first, second, third] = &self.to_coefficients;
-        let x = first.apply(evaluator, input)?.rescale()?;
+        let x = match other {
+            None => first.apply(evaluator, input)?,
+            Some(other) => {
+                // (a + ib) + conj(a - ib) = 2·(Re a + i·Re b).
+                let [plus, minus] =
+                    [1, -1].map(|sign| evaluator.add_multiple(input, other, 0, sign));
+                let joined = evaluator.add(&plus?, &evaluator.conjugate(&minus?)?)?;
+                self.first_for_two
+                    .apply(evaluator, &joined.with_scale(2.0 * input.scale))?
+            }
+        };
+        let x = x.rescale()?;
         let x = second.apply(evaluator, &x)?.lower();
         let x = third.apply(evaluator, &x)?.rescale()?;
-        Ok(evaluator
-            .switch(
-                &x,
-                evaluator.key_for(KeyKind::ToSparse, x.basis(), "bootstrapping")?,
-            )
-            .lower())
+        let key = evaluator.key_for(KeyKind::ToSparse, x.basis(), "bootstrapping")?;
+        Ok(Coefficients {
+            ciphertext: evaluator.switch(&x, key).lower(),
+            inputs: 1 + usize::from(other.is_some()),
+        })
     }
 
-    /// The second step: `t/K` in each slot, with `t = (c0 + c1·s')/q` over the integers.
+    /// The second step: for each input, `t/K` in each slot, with `t = (c0 + c1·s')/q` over the integers.
     ///
     /// `c1` is public and small, so the first factor of the DFT is `Σ_k rot_k(c1)·key_k`, each key
     /// holding a diagonal times the rotated `s'` (after ePrint 2025/1403). That raises the modulus,
@@ -191,9 +219,13 @@ impl Bootstrapper {
     pub fn to_slots(
         &self,
         evaluator: &Evaluator,
-        input: &Ciphertext,
+        coefficients: &Coefficients,
         degree: usize,
-    ) -> Result<Ciphertext, Error> {
+    ) -> Result<Vec<Ciphertext>, Error> {
+        let Coefficients {
+            ciphertext: input,
+            inputs,
+        } = coefficients;
         let (profile, settings, ring) = (self.profile, self.settings, self.profile.ring());
         evaluator.check_profile(profile)?;
         if degree > settings.max_degree() {
@@ -238,15 +270,23 @@ impl Bootstrapper {
 
         let [second, third] = &self.to_slots;
         let x = second.apply(evaluator, &x)?.rescale()?;
-        let x = evaluator
-            .real_part(&third.apply(evaluator, &x)?)?
-            .rescale()?;
+        let x = third.apply(evaluator, &x)?;
+        let real = evaluator.real_part(&x)?;
+        let imaginary = (*inputs == 2).then(|| evaluator.imaginary_part(&x, &real));
 
-        let slot = |position| {
-            body[reverse_bits(position, profile.slots())] / (prime * settings.overflow_bound)
+        let add_body = |(x, body): (Lifted, &[f64])| {
+            let slot = |position| {
+                body[reverse_bits(position, body.len())] / (prime * settings.overflow_bound)
+            };
+            let (x, body) = (x.rescale()?, (0..body.len()).map(slot).collect::<Vec<_>>());
+            evaluator.add_plain(&x, &Plaintext::new(profile, &body, x.basis(), x.scale)?)
         };
-        let body: Vec<_> = (0..profile.slots()).map(slot).collect();
-        evaluator.add_plain(&x, &Plaintext::new(profile, &body, x.basis(), x.scale)?)
+        [real]
+            .into_iter()
+            .chain(imaginary)
+            .zip(body.chunks(profile.slots()))
+            .map(add_body)
+            .collect()
     }
 
     /// The last step: from `t/K` to `exp(2πi·t)`.

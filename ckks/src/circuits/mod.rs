@@ -5,6 +5,6 @@ mod exponential;
 mod linear;
 mod polynomial;
 
-pub use bootstrap::{Bootstrapper, Phase};
+pub use bootstrap::{Bootstrapper, Coefficients, Phase};
 pub use linear::{Hoisting, LinearTransform};
 pub use polynomial::{Family, Powers};

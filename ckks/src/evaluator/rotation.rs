@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use blindsight_ring::Term;
+use blindsight_ring::{Constant, Term};
 
 use crate::profile::KeyKind;
 use crate::{Ciphertext, Error, Evaluator, KeyPart, Lifted, Profile};
@@ -111,6 +111,21 @@ impl Evaluator {
             scale: 2.0 * x.scale,
             ..sum
         })
+    }
+
+    /// The imaginary part of every slot, given [`Self::real_part`] and at its scale.
+    pub(crate) fn imaginary_part(&self, x: &Lifted, real: &Lifted) -> Lifted {
+        // 2·Im x = i·(2·Re x - 2x).
+        let terms = [0, 1].map(|part| {
+            [
+                &real.parts[part] * Constant::gaussian(0, 1),
+                &x.parts[part] * Constant::gaussian(0, -2),
+            ]
+        });
+        Lifted {
+            parts: self.sums(x.parts[0].basis(), terms),
+            ..*real
+        }
     }
 
     /// Applies `keys` in turn and adds `addend`, which joins the last key's products.

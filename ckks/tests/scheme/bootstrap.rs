@@ -82,6 +82,34 @@ fn bootstraps_chain_and_evaluate_their_series() {
 }
 
 #[test]
+fn two_inputs_share_the_transforms() {
+    let party = bootstrapping();
+    let (evaluator, bootstrapper) = (&party.evaluator, Bootstrapper::new(party.profile).unwrap());
+    let m = [4, 5].map(|seed| {
+        complexes(seed, party.profile.slots())
+            .iter()
+            .map(|value| value * 0.2)
+            .collect::<Vec<_>>()
+    });
+    let [a, b] = m
+        .each_ref()
+        .map(|m| lift(party, &bootstrapper, &party.encrypt(m)));
+    let coefficients = bootstrapper
+        .to_coefficients(evaluator, &a, Some(&b))
+        .unwrap();
+    let slots = bootstrapper.to_slots(evaluator, &coefficients, 1).unwrap();
+    assert_eq!(slots.len(), 2);
+    for (x, m) in slots.into_iter().zip(&m) {
+        let sine = bootstrapper
+            .exponentiate(evaluator, x)
+            .unwrap()
+            .series(&[Complex::ZERO, -Complex::I])
+            .unwrap();
+        assert!(party.noise(&sine, |slot| (TAU * m[slot].re).sin().into()) < 1.5e-3);
+    }
+}
+
+#[test]
 fn what_cannot_be_bootstrapped_is_refused() {
     let party = bootstrapping();
     let bootstrapper = Bootstrapper::new(party.profile).unwrap();

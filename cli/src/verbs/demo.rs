@@ -116,7 +116,7 @@ pub fn run(args: Args, console: Console) -> Result<()> {
 
     let items = Reader::new(input.as_slice(), Kind::Input)?;
     let header = items.header().clone();
-    let result = evaluator.run(&header, &items.collect::<Result<Vec<_>, _>>()?)?;
+    let (result, _) = evaluator.run(&header, &items.collect::<Result<Vec<_>, _>>()?)?;
     steps.end(
         "inference",
         "Server  runs the network on the ciphertext",

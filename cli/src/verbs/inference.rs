@@ -12,6 +12,7 @@ use crate::console::{Console, counted};
 use crate::destination::{Destination, Written};
 use crate::evaluator::Evaluator;
 use crate::files::{self, About};
+use crate::profile::Profile;
 
 /// Run a calibrated model on an encrypted input
 ///
@@ -37,6 +38,10 @@ pub struct Args {
     /// Where to write the encrypted result
     #[arg(short = 'o', long, value_name = "ENC")]
     ciphertext_output_path: PathBuf,
+
+    /// Show where the time went, by stage and by layer
+    #[arg(long)]
+    profile: bool,
 }
 
 #[derive(Serialize)]
@@ -47,6 +52,8 @@ struct Report {
     load_seconds: f64,
     /// All work that depends on the ciphertexts, for the whole batch.
     evaluate_seconds: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    profile: Option<Profile>,
 }
 
 pub fn run(args: Args, console: Console) -> Result<()> {
@@ -71,12 +78,13 @@ pub fn run(args: Args, console: Console) -> Result<()> {
 
     let evaluator = Evaluator::load((&onnx, model), (parts, key))?;
     let loaded = Instant::now();
-    let result = evaluator.run(&header, &items).about(input)?;
+    let (result, spans) = evaluator.run(&header, &items).about(input)?;
     console.report(&Report {
         load_seconds: (loaded - start).as_secs_f64(),
         evaluate_seconds: loaded.elapsed().as_secs_f64(),
         output: output.write(&result)?,
         count: items.len(),
+        profile: args.profile.then(|| Profile::new(&spans)),
     })
 }
 
@@ -84,6 +92,9 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let results = counted(self.count, "encrypted result");
         let (load, evaluate) = (self.load_seconds, self.evaluate_seconds);
+        if let Some(profile) = &self.profile {
+            writeln!(f, "{profile}")?;
+        }
         writeln!(f, "Loaded in {load:.1} s, evaluated in {evaluate:.1} s.")?;
         write!(f, "Wrote {}: {results}.", self.output)
     }
