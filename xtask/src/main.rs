@@ -2,6 +2,7 @@
 //!
 //! Each language has a module, and each task calls the modules in turn.
 
+mod bench;
 mod cross;
 mod python;
 mod rust;
@@ -18,6 +19,7 @@ usage: cargo xtask TASK
   test          run every test
   test ARGS...  run only `cargo test --release --locked ARGS...`, as in `test -p blindsight`
   lint          check formatting, lints, types, documentation, and that the WebAssembly is current
+  bench NAME... measure speed and size, and rewrite docs/performance.md; see `bench --help`
   neon          test the NEON kernels under qemu-user
   wasm          rebuild the checked-in WebAssembly module";
 
@@ -35,6 +37,7 @@ fn main() -> Result<()> {
             rust::test(&shell, selection)
         }
         ["lint"] => lint(&shell),
+        ["bench", arguments @ ..] => bench::run(&shell, arguments),
         ["neon"] => cross::test_neon(&shell),
         ["wasm"] => wasm::build(&shell),
         _ => bail!(USAGE),

@@ -1,0 +1,1 @@
+"""Measures speed and size, and writes the figures into docs/performance.md."""
