@@ -118,8 +118,8 @@ impl<E: Engine> Worker<E> {
         match outcome.unwrap_or_else(|panic| Err(Halt::failed(Failure::Internal, panic))) {
             Ok((result, seconds)) => {
                 tracing::info!(
-                    job.model,
-                    job.items,
+                    model = job.model,
+                    items = job.items,
                     evaluate_seconds = seconds,
                     "job succeeded"
                 );

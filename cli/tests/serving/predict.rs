@@ -207,6 +207,7 @@ fn another_kind_of_server_is_named_and_cannot_steer_the_terminal() {
     for (status, body, cause) in [
         (200, "<html>", "does not answer as a Blindsight server"),
         (302, "", "302 Found"),
+        (404, r#"{"error": "Not Found"}"#, "no list of models"),
         (403, r#"{"error": "go\u001b[2Jaway"}"#, "go [2Jaway"),
     ] {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();

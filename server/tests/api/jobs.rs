@@ -100,6 +100,27 @@ fn cancelling_stops_the_engine_and_leaves_nothing() {
 }
 
 #[test]
+fn many_clients_at_once_each_get_their_own_results() {
+    let server = TestServer::start();
+    let owners = [7, 8].map(|key| (key, server.owner(key)));
+    thread::scope(|scope| {
+        for (lane, (key, client)) in (0..8).zip(owners.iter().cycle()) {
+            scope.spawn(move || {
+                for value in (0..20).map(|round| 20 * lane + round) {
+                    let job = client.submit("one", &input(*key, 1, &[value]));
+                    if value % 3 != 0 {
+                        let answer = client.result(&job).expect(200);
+                        assert_eq!(answer.body, result(*key, 1, &[value]));
+                    }
+                    client.delete(&job).expect(204);
+                }
+            });
+        }
+    });
+    eventually(|| server.blob_count() == 2 * PART_BYTES.len());
+}
+
+#[test]
 fn an_idempotency_key_gives_one_job() {
     let server = TestServer::with(|settings| settings.max_queue = 1);
     let client = server.owner(7).with("idempotency-key", "first try");

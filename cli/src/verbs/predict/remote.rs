@@ -113,7 +113,14 @@ impl Remote {
     }
 
     pub fn models(&self) -> Result<ModelList, Error> {
-        self.json(self.request(Method::GET, &["models"]), &[])
+        match self.json(self.request(Method::GET, &["models"]), &[]) {
+            // Every Blindsight server has this route, so the address is wrong.
+            Err(Error::Refused {
+                status: StatusCode::NOT_FOUND,
+                ..
+            }) => Err(self.foreign("it has no list of models")),
+            outcome => outcome,
+        }
     }
 
     pub fn key_params(&self, model: &str) -> Result<KeyParams, Error> {
