@@ -21,6 +21,7 @@ fn params(count: usize) -> KeyParams {
             shape: vec![1, count],
             channel_axis: 0,
             ranges: vec![[0.0, 2.0]],
+            columns: Vec::new(),
             least_peak: 0.0,
             strides: vec![0, 1],
             slots: count.next_power_of_two(),

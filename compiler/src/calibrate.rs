@@ -60,6 +60,8 @@ pub struct Options {
     pub picture: Option<Picture>,
     /// The names of its outputs. If there are none, those in the model are used.
     pub labels: Vec<String>,
+    /// The names of its input values, by which a table's columns are found; or none.
+    pub columns: Vec<String>,
 }
 
 /// The outcome of calibration.
@@ -217,6 +219,7 @@ impl Source {
                 self.input_shape(),
                 inputs,
                 options.picture,
+                options.columns,
                 Profile::named(PROFILE)?.slots(),
             )?,
             output: interface::output_spec(

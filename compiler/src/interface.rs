@@ -16,6 +16,7 @@ pub(crate) fn input_spec(
     shape: &[usize],
     inputs: &[f32],
     picture: Option<Picture>,
+    columns: Vec<String>,
     capacity: usize,
 ) -> Result<InputSpec, Error> {
     let channel_axis = channel_axis(shape);
@@ -50,6 +51,7 @@ pub(crate) fn input_spec(
             used.next_multiple_of(capacity)
         },
         picture,
+        columns,
     };
     if let Some(picture) = &spec.picture {
         check_picture(picture, picture.validate(spec.frame())?, &spec)?;

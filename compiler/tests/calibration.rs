@@ -143,7 +143,7 @@ fn unfit_calibration_data_are_refused() {
             &inputs,
             Options {
                 labels,
-                picture: None
+                ..Options::default()
             }
         ),
         Error::Params(_)
@@ -157,8 +157,8 @@ fn unfit_calibration_data_are_refused() {
         refusal(
             &inputs,
             Options {
-                labels: Vec::new(),
-                picture
+                picture,
+                ..Options::default()
             }
         ),
         Error::Preprocessing { .. }

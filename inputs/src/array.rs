@@ -9,6 +9,8 @@ pub(crate) struct Array {
     pub shape: Vec<usize>,
     pub values: Vec<f32>,
     pub origin: Origin,
+    /// The names of the last axis, if it has any.
+    pub columns: Vec<String>,
 }
 
 impl Array {
@@ -29,6 +31,9 @@ impl Array {
             values: self.values,
             count,
             origin: self.origin,
+            columns: Some(self.columns)
+                .filter(|names| names.len() == target.value_count())
+                .unwrap_or_default(),
         })
     }
 }

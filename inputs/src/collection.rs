@@ -29,6 +29,7 @@ pub fn read_collection(
         values: Vec::new(),
         count: 0,
         origin: Origin::Picture,
+        columns: Vec::new(),
     };
     let mut listing = Vec::new();
     let mut has_stack = false;
@@ -36,9 +37,15 @@ pub fn read_collection(
     let mut misfit = None;
 
     for (name, bytes) in members {
+        // The first table with a header sets the order for the others.
+        let columns = if all.columns.is_empty() {
+            target.columns
+        } else {
+            &all.columns
+        };
         let array = bytes
             .map_err(Error::Io)
-            .and_then(|bytes| read_array(&bytes, target))
+            .and_then(|bytes| read_array(&bytes, Target { columns, ..target }))
             .map_err(|error| error.in_member(&name))?;
         if listing.len() < MEMBERS_NAMED {
             listing.push(format!("{name:?} {:?}", array.shape));
@@ -72,6 +79,9 @@ fn append(all: &mut Batch, batch: Batch) -> Result<(), Error> {
     }
     all.values.extend(batch.values);
     all.count += batch.count;
+    if all.columns.is_empty() {
+        all.columns = batch.columns;
+    }
     if batch.origin == Origin::Numbers {
         all.origin = Origin::Numbers;
     }

@@ -131,6 +131,16 @@ pub enum Error {
         line: u64,
     },
 
+    /// A table's header lacks one of the model's columns.
+    #[error(
+        "the table has no column named {name:?}; name the columns as in the calibration data, \
+         or delete the header to take them by position"
+    )]
+    MissingColumn {
+        /// The first name that is missing.
+        name: String,
+    },
+
     /// A picture was given to a model that does not say how to preprocess one.
     #[error(
         "this is a picture, but the key parameters do not say how the model wants its pixels; \

@@ -14,6 +14,8 @@
 mod archive;
 mod array;
 mod collection;
+#[cfg(feature = "text")]
+mod columns;
 mod crop;
 #[cfg(feature = "pictures")]
 mod decode;
@@ -51,6 +53,8 @@ pub struct Target<'a> {
     pub channel_axis: usize,
     /// How pixels become values. Without it, pictures are refused.
     pub picture: Option<&'a Picture>,
+    /// The names by which a table's columns are put in order, or none.
+    pub columns: &'a [String],
 }
 
 impl Target<'_> {
@@ -65,6 +69,7 @@ impl<'a> From<&'a InputSpec> for Target<'a> {
             shape: &spec.shape,
             channel_axis: spec.channel_axis,
             picture: spec.picture.as_ref(),
+            columns: &spec.columns,
         }
     }
 }
@@ -78,6 +83,8 @@ pub struct Batch {
     pub count: usize,
     /// Whether they were all made from pictures.
     pub origin: Origin,
+    /// The name of each value of an input, if they came from a table with a header.
+    pub columns: Vec<String>,
 }
 
 /// Reads a file of any enabled format as inputs of `target`.
@@ -104,9 +111,10 @@ fn read_array(bytes: &[u8], target: Target<'_>) -> Result<Array, Error> {
             shape: target.shape.to_vec(),
             values: Crop::decode(bytes, target)?.values,
             origin: Origin::Picture,
+            columns: Vec::new(),
         }),
         #[cfg(feature = "text")]
-        _ => text::read_table(bytes),
+        _ => text::read_table(bytes, target.columns),
         #[cfg(not(feature = "text"))]
         _ => Err(Error::UnknownFormat),
     }

@@ -28,6 +28,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Array, Error> {
     let order = file.order();
     let stored = read_values(file)?;
     Ok(Array {
+        columns: Vec::new(),
         values: match order {
             Order::C => stored,
             Order::Fortran => to_row_major(&stored, &shape),

@@ -9,6 +9,8 @@ use crate::{Array, Error, MAX_VALUES};
 
 /// Separators, the least ambiguous first: a comma or a space may also stand inside a cell.
 const SEPARATORS: [u8; 4] = *b"\t;, ";
+/// How many rows above a table are searched for its column names.
+const MAX_HEADERS: usize = 100;
 /// How many characters of a bad cell an error shows.
 const CELL_SHOWN: usize = 40;
 
@@ -26,7 +28,9 @@ pub fn read_labels(bytes: &[u8]) -> Result<Vec<String>, Error> {
 }
 
 /// Reads a table as a matrix. Rows without any number may stand above it, as titles or headers.
-pub(crate) fn read_table(bytes: &[u8]) -> Result<Array, Error> {
+///
+/// If the model's columns have `names` and the table has a header, they are matched by name.
+pub(crate) fn read_table(bytes: &[u8], names: &[String]) -> Result<Array, Error> {
     let text = to_text(bytes)?;
     let dialect = Dialect::of(&text);
     let mut reader = ReaderBuilder::new()
@@ -38,11 +42,15 @@ pub(crate) fn read_table(bytes: &[u8]) -> Result<Array, Error> {
 
     let (mut values, mut rows, mut columns) = (Vec::new(), 0, 0);
     let mut numbered_header = None;
+    let mut headers: Vec<Vec<String>> = Vec::new();
     for record in reader.records() {
         let record = record.map_err(|error| Error::damaged("table", error))?;
         let line = || line_of(&record, &text);
         let cells = dialect.cells(&record);
         let is_header = rows == 0 && cells.iter().all(|cell| dialect.number(cell).is_none());
+        if is_header && headers.len() < MAX_HEADERS {
+            headers.push(cells.iter().map(|&cell| cell.to_owned()).collect());
+        }
         if cells.is_empty() || is_header {
             continue;
         }
@@ -71,8 +79,10 @@ pub(crate) fn read_table(bytes: &[u8]) -> Result<Array, Error> {
         }
         rows += 1;
     }
+    headers.retain(|header| columns > 0 && header.len() == columns);
     Ok(Array {
         shape: vec![rows, columns],
+        columns: crate::columns::arrange(&mut values, &headers, names)?,
         values,
         origin: Origin::Numbers,
     })

@@ -98,12 +98,14 @@ pub fn run(args: Args, console: Console) -> Result<()> {
         shape: source.input_shape(),
         channel_axis: 1,
         picture: picture.as_ref(),
+        columns: &[],
     };
     let batch = files::read_inputs(data, target)?;
 
     let options = Options {
         picture,
         labels: labels.unwrap_or_default(),
+        columns: batch.columns,
     };
     let progress = Progress::bar("Calibrating");
     let calibrated = source.calibrate(&batch.values, options, &|done| progress.set(done))?;

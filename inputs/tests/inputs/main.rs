@@ -43,6 +43,7 @@ fn target(shape: &[usize]) -> Target<'_> {
         shape,
         channel_axis: 1,
         picture: None,
+        columns: &[],
     }
 }
 

@@ -56,6 +56,7 @@ fn a_picture_of_the_models_size_is_preprocessed_pixel_for_pixel() {
             shape,
             channel_axis,
             picture: Some(&picture),
+            columns: &[],
         };
         Crop::from_rgba(2, 1, &rgba, target).unwrap()
     };

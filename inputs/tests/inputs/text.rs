@@ -1,6 +1,6 @@
 //! Tables and lists of labels.
 
-use blindsight_inputs::{read, read_labels};
+use blindsight_inputs::{Target, read, read_labels};
 
 use crate::{refusal, target};
 
@@ -31,6 +31,23 @@ fn a_table_is_the_same_however_it_was_saved() {
         let batch = read(table, target(SHAPE)).expect(&text);
         assert_eq!(batch.values, [1.0, 2.5, -3.0, 4.0, 5.0, 600.0], "{text}");
     }
+}
+
+#[test]
+fn columns_are_matched_by_name() {
+    let calibration = read(b"Export\nage,Mass,height\ny,kg,m\n1,2,3", target(SHAPE)).unwrap();
+    assert_eq!(calibration.columns, ["age", "Mass", "height"]);
+    let named = Target {
+        columns: &calibration.columns,
+        ..target(SHAPE)
+    };
+    for table in ["height,AGE,mass\nm,y,kg\n3,1,2\n6,4,5", "1,2,3\n4,5,6"] {
+        assert_eq!(
+            read(table.as_bytes(), named).unwrap().values,
+            [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]
+        );
+    }
+    assert!(refusal(b"age,weight,height\n1,2,3", named).contains("no column named \"Mass\""));
 }
 
 #[test]

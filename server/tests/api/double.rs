@@ -103,6 +103,7 @@ pub fn key_params(model: u8) -> KeyParams {
             shape: vec![1],
             channel_axis: 0,
             ranges: vec![[0.0, 1.0]],
+            columns: Vec::new(),
             least_peak: 0.0,
             strides: vec![1],
             slots: 1,

@@ -30,6 +30,9 @@ pub struct InputSpec {
     pub slots: usize,
     /// How pixels become values, if the model's owner stated it.
     pub picture: Option<Picture>,
+    /// The name of each value, if the calibration data were a table with a header.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
 }
 
 /// Where the values of an input come from.
@@ -237,6 +240,10 @@ impl InputSpec {
         require(
             self.slots <= MAX_VALUES && self.has_a_slot_for_each_value(),
             format_args!("the strides must give each value its own slot, of at most {MAX_VALUES}"),
+        )?;
+        require(
+            self.columns.is_empty() || self.columns.len() == self.value_count(),
+            "the input needs one column name for each value, or none",
         )?;
         match &self.picture {
             Some(picture) => picture.validate(self.frame()).map(drop),
