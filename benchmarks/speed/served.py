@@ -12,7 +12,7 @@ from .product import Workbench
 
 def rest(bench: Workbench) -> Iterator[Figure]:
     """Jobs over REST on loopback"""
-    command = [sys.executable, "server/bench/overhead.py", f"--runs={bench.rounds}"]
+    command = [sys.executable, "benchmarks/rest.py", f"--runs={bench.rounds}"]
     output = machine.run(command).output
     (upload,) = re.findall(r"^key upload: (\S+) s", output, re.MULTILINE)
     yield Figure("key upload", float(upload), threads=THREADS)

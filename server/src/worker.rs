@@ -188,26 +188,21 @@ impl<E: Engine> Worker<E> {
         )?;
 
         let start = Instant::now();
-        let mut results = Vec::new();
-        for (done, item) in input.items.iter().enumerate() {
-            let progress = |fraction: f64| {
-                advance.send_replace(Advance {
-                    fraction: (done as f64 + fraction) / input.items.len() as f64,
-                    seconds: start.elapsed().as_secs_f64(),
-                });
-                match stop.is_cancelled() {
-                    true => ControlFlow::Break(()),
-                    false => ControlFlow::Continue(()),
-                }
-            };
-            match self.engine.run(model, &keys, item, &progress) {
-                Ok(result) => results.push(result),
-                Err(RunError::Stopped) => return Err(Halt::Stopped),
-                Err(RunError::BadInput(cause)) => {
-                    return Err(Halt::failed(Failure::BadInput, cause));
-                }
+        let progress = |fraction: f64| {
+            advance.send_replace(Advance {
+                fraction,
+                seconds: start.elapsed().as_secs_f64(),
+            });
+            match stop.is_cancelled() {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
             }
-        }
+        };
+        let results = self.engine.run(model, &keys, &input.items, &progress);
+        let results = results.map_err(|error| match error {
+            RunError::Stopped => Halt::Stopped,
+            RunError::BadInput(cause) => Halt::failed(Failure::BadInput, cause),
+        })?;
         let seconds = start.elapsed().as_secs_f64();
         Ok((input.result_file(&results), seconds))
     }

@@ -41,11 +41,12 @@ impl Engine for Ckks {
         &self,
         model: &Model,
         keys: &Keys,
-        item: &[u8],
+        items: &[Vec<u8>],
         progress: Progress,
-    ) -> Result<Vec<u8>, RunError> {
+    ) -> Result<Vec<Vec<u8>>, RunError> {
         model
-            .run(keys, item, progress)
+            .run_batch(keys, items, progress)
+            .map(|run| run.results)
             .map_err(|error| match error {
                 runtime::Error::Cancelled => RunError::Stopped,
                 error => RunError::BadInput(error.into()),

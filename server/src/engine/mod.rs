@@ -34,14 +34,14 @@ pub trait Engine: Send + Sync + 'static {
     /// The memory that a prepared key holds.
     fn key_bytes(&self, keys: &Self::Keys) -> usize;
 
-    /// Turns one item of an encrypted input into one item of the encrypted result.
+    /// Turns the items of an encrypted input into those of the encrypted result.
     fn run(
         &self,
         model: &Self::Model,
         keys: &Self::Keys,
-        item: &[u8],
+        items: &[Vec<u8>],
         progress: Progress,
-    ) -> Result<Vec<u8>, RunError>;
+    ) -> Result<Vec<Vec<u8>>, RunError>;
 }
 
 /// All that the API knows of a model. It tells nothing of the layers.
@@ -61,7 +61,7 @@ pub enum RunError {
     /// The progress callback asked to stop.
     #[error("stopped")]
     Stopped,
-    /// The item is not made of well-formed ciphertexts.
+    /// An item is not made of well-formed ciphertexts.
     #[error(transparent)]
     BadInput(BoxError),
 }

@@ -75,9 +75,9 @@ impl Engine for Double {
         &self,
         model: &u8,
         key: &u8,
-        item: &[u8],
+        items: &[Vec<u8>],
         progress: Progress,
-    ) -> Result<Vec<u8>, RunError> {
+    ) -> Result<Vec<Vec<u8>>, RunError> {
         self.0.runs.fetch_add(1, SeqCst);
         while self.0.hold.load(SeqCst) {
             if progress(1.0 / 3.0).is_break() {
@@ -86,11 +86,12 @@ impl Engine for Double {
             }
             thread::sleep(Duration::from_millis(5));
         }
-        match item[0] {
+        let run = |item: &[u8]| match item[0] {
             ILL_FORMED => Err(RunError::BadInput("conv1 cannot read this".into())),
             FATAL => panic!("conv1 broke"),
             _ => Ok(item.iter().map(|byte| byte + model + key).collect()),
-        }
+        };
+        items.iter().map(|item| run(item)).collect()
     }
 }
 
