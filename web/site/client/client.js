@@ -12,6 +12,8 @@ import { Tasks } from "./tasks.js";
 
 /** A file is read whole, and copied once into the worker and once into the module. */
 const LARGEST_FILE_BYTES = 100_000_000;
+/** More than any secret key file, and enough of any other file to tell what it is instead. */
+const KEY_PREFIX_BYTES = 20_000_000;
 /** How often a round trip starts over because the server has lost its key set or its job. */
 const MOST_RESTARTS = 2;
 
@@ -154,7 +156,7 @@ export class Client {
    * @returns {Promise<KeyInfo>}
    */
   async importKey(file) {
-    return this.#keyring.import(await read(file));
+    return this.#keyring.import(await read(file.slice(0, KEY_PREFIX_BYTES)));
   }
 
   /**
@@ -257,6 +259,7 @@ export class Client {
    * @returns {Promise<Bytes>} The encrypted result.
    */
   async #evaluate(task, run) {
+    run.report({ stage: task.job ? "evaluate" : "keys", fraction: 0 });
     const { token, id } = task.job ?? (await this.#submit(task, run));
     return run.timed("network", async () => {
       for (;;) {
@@ -280,7 +283,6 @@ export class Client {
    */
   async #submit(task, run) {
     const { model, encryptedInput } = task.sealed;
-    run.report({ stage: "keys", fraction: 0 });
     const token = await run.timed("keys", async () =>
       this.#keyring.upload(await this.#keyOf(task), run),
     );

@@ -47,23 +47,20 @@ export class Engine {
 
   /**
    * Ends the worker and frees its memory. A later call starts a new one.
-   * @param {unknown} [cause]
+   * @param {Error} [reason] For the calls that are still waiting.
    */
-  stop(cause) {
+  stop(reason = new Error("The worker was stopped.")) {
     this.#worker?.terminate();
     this.#worker = undefined;
-    const message =
-      "The encryption code stopped, perhaps for lack of memory. Close other tabs and try again.";
-    for (const { reject } of this.#waiting.splice(0)) {
-      reject(new BlindsightError("browser", message, { cause }));
-    }
+    for (const { reject } of this.#waiting.splice(0)) reject(reason);
   }
 
   #start() {
     const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
-    worker.onerror = (event) => this.stop(event);
+    worker.onerror = (event) =>
+      this.stop(event instanceof ErrorEvent ? crashed(event) : notLoaded());
     worker.onmessage = (/** @type {MessageEvent<Reply>} */ { data }) => {
-      if ("crash" in data) this.stop(data.crash);
+      if ("crash" in data) this.stop(crashed(data.crash));
       else if ("refusal" in data)
         this.#waiting.shift()?.reject(new BlindsightError("input", data.refusal));
       else this.#waiting.shift()?.resolve(/** @type {never} */ (data.value));
@@ -71,4 +68,16 @@ export class Engine {
     worker.postMessage(this.#module);
     return worker;
   }
+}
+
+/** @param {unknown} cause */
+function crashed(cause) {
+  const message =
+    "The encryption code stopped, perhaps for lack of memory. Close other tabs and try again.";
+  return new BlindsightError("browser", message, { cause });
+}
+
+function notLoaded() {
+  const message = "A part of this page could not be loaded. Check your connection and try again.";
+  return new BlindsightError("network", message);
 }

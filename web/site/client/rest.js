@@ -188,7 +188,8 @@ export class Rest {
     try {
       const response = await fetch(new URL(`v2/${path}`, this.#base), {
         method,
-        body,
+        // With developer tools attached, Chromium copies and encodes a typed array but not a Blob.
+        body: body && new Blob([body]),
         headers: {
           ...(token && { "Key-Set-Token": token }),
           ...(body && { "Content-Type": "application/octet-stream" }),

@@ -47,7 +47,7 @@ function showTraffic({ traffic, encryptedInput, encryptedResult }) {
       "Encrypted answer ",
       saveButton(encryptedResult, "output.enc"),
     ),
-    row("both", format.bytes(other), `Status messages, in ${requests} requests`),
+    row("both", format.bytes(other), `Status messages (${requests} requests in all)`),
     row("kept", "never sent", "Your secret key"),
     row("kept", "never sent", "Your picture and the answer, readable"),
   );

@@ -46,12 +46,13 @@ export function announce(text) {
 
 /**
  * Opens the browser's file chooser.
- * @param {{ accept?: string, capture?: string }} properties Of the file input.
+ * @param {Record<string, string>} attributes Of the file input.
  * @param {(file: File) => void} use
  */
-export function chooseFile(properties, use) {
+export function chooseFile(attributes, use) {
   const input = document.createElement("input");
-  Object.assign(input, { type: "file" }, properties);
+  input.type = "file";
+  for (const [name, value] of Object.entries(attributes)) input.setAttribute(name, value);
   input.onchange = () => input.files?.[0] && use(input.files[0]);
   input.click();
 }
