@@ -4,6 +4,7 @@
 
 mod bench;
 mod cross;
+mod node;
 mod python;
 mod rust;
 mod wasm;
@@ -21,7 +22,10 @@ usage: cargo xtask TASK
   lint          check formatting, lints, types, documentation, and that the WebAssembly is current
   bench NAME... measure speed and size, and rewrite docs/performance.md; see `bench --help`
   neon          test the NEON kernels under qemu-user
-  wasm          rebuild the checked-in WebAssembly module";
+  wasm          rebuild the checked-in WebAssembly module
+  browser       run only the browser tests
+  measure-page  print the time and memory that a visit to the page takes
+  screenshot    take docs/screenshot.png";
 
 fn main() -> Result<()> {
     let shell = Shell::new()?;
@@ -40,17 +44,26 @@ fn main() -> Result<()> {
         ["bench", arguments @ ..] => bench::run(&shell, arguments),
         ["neon"] => cross::test_neon(&shell),
         ["wasm"] => wasm::build(&shell),
+        ["browser"] => {
+            python::set_up(&shell)?;
+            node::build_and_drive(&shell, "test")
+        }
+        ["measure-page"] => node::build_and_drive(&shell, "measure"),
+        ["screenshot"] => node::build_and_drive(&shell, "screenshot"),
         _ => bail!(USAGE),
     }
 }
 
 fn test(shell: &Shell) -> Result<()> {
     python::set_up(shell)?;
-    rust::test(shell, &["--workspace"])
+    rust::test(shell, &["--workspace"])?;
+    // Those tests have built the binary.
+    node::drive(shell, "test")
 }
 
 fn lint(shell: &Shell) -> Result<()> {
     python::lint(shell)?;
+    node::lint(shell)?;
     wasm::lint(shell)?;
     rust::lint(shell)
 }
