@@ -26,6 +26,7 @@ SECTIONS: dict[str, Callable[[Workbench], Iterator[Figure]]] = {
         sections.depth,
         sections.kernels,
         served.rest,
+        served.browser,
         peers.peers,
     ]
 }

@@ -42,12 +42,5 @@ fn install_tools(shell: &Shell) -> Result<()> {
     if runs(LINKER) && runs(EMULATOR) && shell.path_exists(LIBRARIES) {
         return Ok(());
     }
-    cmd!(shell, "apt-get update -qq").run().context(REMEDY)?;
-    cmd!(
-        shell,
-        "apt-get install -qq --no-install-recommends {PACKAGES...}"
-    )
-    .env("DEBIAN_FRONTEND", "noninteractive")
-    .run()
-    .context(REMEDY)
+    crate::debian::install(shell, &PACKAGES).context(REMEDY)
 }

@@ -4,6 +4,7 @@
 
 mod bench;
 mod cross;
+mod debian;
 mod node;
 mod python;
 mod rust;

@@ -51,14 +51,7 @@ fn chromium(shell: &Shell) -> Result<PathBuf> {
     {
         return Ok(browser);
     }
-    cmd!(shell, "apt-get update -qq").run().context(REMEDY)?;
-    cmd!(
-        shell,
-        "apt-get install -qq --no-install-recommends chromium fonts-inter"
-    )
-    .env("DEBIAN_FRONTEND", "noninteractive")
-    .run()
-    .context(REMEDY)?;
+    crate::debian::install(shell, &["chromium", "fonts-inter"]).context(REMEDY)?;
     browser_on_path().context(REMEDY)
 }
 
