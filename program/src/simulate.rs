@@ -8,7 +8,7 @@ use blindsight_ring::{ERROR_VARIANCE, Sampler};
 use blindsight_shared::GUARD_ALARM;
 use rayon::prelude::*;
 
-use crate::{Program, Progress, Step, guard};
+use crate::{Map, Program, Progress, Step, guard};
 
 /// The points of one period at which the series are tabulated. Rounding to them is a tenth of the
 /// phase noise.
@@ -17,10 +17,6 @@ const TABLE: usize = 1 << 14;
 const POOL: usize = 1 << 16;
 const RUN: usize = 1 << 10;
 
-/// Typical mean squares of the arguments, in periods², and of the values. Noise that comes from
-/// rounded weights, the smaller part, is in proportion to them.
-const ARGUMENT_POWER: f64 = 0.015;
-const VALUE_POWER: f64 = 0.02;
 /// The roundings that a value meets on its way into the next product: two in the series, counted
 /// for both halves of the real part, then the pairing and a baby step.
 const VALUE_ROUNDINGS: f64 = 4.0;
@@ -44,7 +40,9 @@ struct Table {
     /// The activation and the bump.
     points: Box<[[f32; 2]; TABLE]>,
     rung_factors: Vec<f32>,
-    phase_noise: f32,
+    /// For each source, the variance that rounded weights add to an argument, if the source's values
+    /// have a mean square of 1.
+    weight_noise: Vec<(usize, f64)>,
 }
 
 struct Simulator<'a> {
@@ -99,18 +97,9 @@ impl Program {
 
 impl<'a> Simulator<'a> {
     fn new(program: &'a Program) -> Self {
-        let (profile, settings) = (program.profile, program.bootstrap());
+        let profile = program.profile;
         let bump = guard::bump();
-        let table = |(layer, step): (&blindsight_graph::Layer, &Step)| {
-            // Each of a row's diagonals has a rounding error, also where its weight is zero.
-            let products: usize = layer
-                .affine
-                .terms
-                .iter()
-                .map(|term| term.matrix.nonzeros() / term.matrix.rows())
-                .sum();
-            let weights = noise::encoding(step.layout.periods()[0]) / settings.weight_scale
-                * (products as f64 * VALUE_POWER).sqrt();
+        let table = |(map, step): (&Map, &Step)| {
             let point = |index: usize| {
                 [&step.series, &bump].map(|series| series.at(index as f64 / TABLE as f64) as f32)
             };
@@ -123,8 +112,7 @@ impl<'a> Simulator<'a> {
                 rung_factors: (1..step.layout.rungs())
                     .map(|rung| guard::rung_factor(rung) as f32)
                     .collect(),
-                phase_noise: noise::phase(profile, settings, 2.0 * ARGUMENT_POWER).hypot(weights)
-                    as f32,
+                weight_noise: weight_noise(map, program.bootstrap().weight_scale),
             }
         };
         // A ciphertext's copies of a period are averaged.
@@ -136,8 +124,7 @@ impl<'a> Simulator<'a> {
         Self {
             program,
             tables: program
-                .graph
-                .layers
+                .maps()
                 .par_iter()
                 .zip(&program.steps)
                 .map(table)
@@ -173,15 +160,25 @@ impl<'a> Simulator<'a> {
         }
 
         let mut guards = [0.0; LANES];
+        let mut powers = vec![mean_square(&slots)];
         let results = program.graph.run_with(&slots, |layer, block| {
+            let table = &self.tables[layer];
+            // The imaginary parts hold as much again: another input, or what pairing leaves there.
+            let bootstrap = noise::phase(
+                program.profile,
+                program.bootstrap(),
+                2.0 * mean_square(block),
+            );
+            let weights: f64 = table
+                .weight_noise
+                .iter()
+                .map(|&(source, variance)| variance * powers[source])
+                .sum();
+            let noise = [bootstrap.hypot(weights.sqrt()) as f32, self.value_noise];
             for run in block.chunks_mut(RUN) {
-                self.tables[layer].activate(
-                    run,
-                    [deviates(), deviates()],
-                    self.value_noise,
-                    &mut guards,
-                );
+                table.activate(run, [deviates(), deviates()], noise, &mut guards);
             }
+            powers.push(mean_square(block));
         });
 
         let mut outputs: Vec<f64> = results.values.iter().map(|&value| value.into()).collect();
@@ -207,12 +204,40 @@ impl<'a> Simulator<'a> {
     }
 }
 
+/// Every diagonal has a rounding error in every slot, also where its weight is zero, and folding
+/// adds up those of several slots. The mean over the output's ciphertexts stands for each.
+fn weight_noise(map: &Map, weight_scale: f64) -> Vec<(usize, f64)> {
+    let periods = map.output.periods();
+    let variance = |block: &crate::Block| {
+        let values = block.offsets.len()
+            * (1 + usize::from(block.pairing.is_some()))
+            * (block.period / periods[block.output]);
+        values as f64 * (noise::encoding(block.period) / weight_scale).powi(2)
+            / periods.len() as f64
+    };
+    map.blocks()
+        .iter()
+        .map(|block| (block.source, variance(block)))
+        .collect()
+}
+
+/// Summed lane by lane, which the compiler can vectorise.
+fn mean_square(values: &[f32]) -> f64 {
+    let mut sums = [0.0; LANES];
+    for element in values.chunks(LANES) {
+        sums.iter_mut()
+            .zip(element)
+            .for_each(|(sum, value)| *sum += value * value);
+    }
+    f64::from(sums.iter().sum::<f32>()) / values.len() as f64
+}
+
 impl Table {
     fn activate(
         &self,
         run: &mut [f32],
         [phase, value]: [&[f32]; 2],
-        value_noise: f32,
+        [phase_noise, value_noise]: [f32; 2],
         guards: &mut [f32; LANES],
     ) {
         let elements = run.as_chunks_mut::<LANES>().0.iter_mut();
@@ -222,7 +247,7 @@ impl Table {
         {
             for lane in 0..LANES {
                 let m = element[lane];
-                let [activation, bump] = self.point(m + self.phase_noise * phase[lane]);
+                let [activation, bump] = self.point(m + phase_noise * phase[lane]);
                 element[lane] = activation + value_noise * value[lane];
                 guards[lane] += bump
                     + self

@@ -260,6 +260,24 @@ fn the_simulator_predicts_the_error() {
     }
 }
 
+/// Here most of the error comes from rounded weights, which a long sum adds up.
+#[test]
+fn the_simulator_predicts_the_error_of_a_wide_sum() {
+    let model = weights(
+        ModelBuilder::new().input("x", &[0, 16384]),
+        "w",
+        &[16384, 32],
+        16384,
+    )
+    .node("MatMul", &["x", "w"], "a", &[])
+    .node("Tanh", &["a"], "y", &[]);
+    let (measured, simulated) = Deployment::new(model.output("y")).check(8);
+    assert!(
+        (1.0 / 1.5..1.5).contains(&(measured / simulated)),
+        "{measured} against {simulated}"
+    );
+}
+
 #[test]
 fn tensors_may_span_several_ciphertexts() {
     let model = weights(
