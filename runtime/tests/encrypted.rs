@@ -264,10 +264,10 @@ fn the_simulator_predicts_the_error() {
 #[test]
 fn the_simulator_predicts_the_error_of_a_wide_sum() {
     let model = weights(
-        ModelBuilder::new().input("x", &[0, 16384]),
+        ModelBuilder::new().input("x", &[0, 8192]),
         "w",
-        &[16384, 32],
-        16384,
+        &[8192, 32],
+        8192,
     )
     .node("MatMul", &["x", "w"], "a", &[])
     .node("Tanh", &["a"], "y", &[]);

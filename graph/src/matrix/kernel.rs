@@ -1,6 +1,6 @@
 //! Multiplies a matrix by [`LANES`] vectors at once.
 //!
-//! The loops are plain Rust, compiled once for each instruction set and chosen at run time. They
+//! The loops are compiled once for each instruction set and chosen at run time. They
 //! add in one fixed order and never fuse a multiplication, so every machine gives the same bits.
 
 use std::array;
@@ -50,17 +50,17 @@ impl WithSimd for Accumulate<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, _: S) {
+    fn with_simd<S: Simd>(mut self, simd: S) {
         let matrix = self.matrix;
         let groups =
             (matrix.schedule()).chunk_by(|&a, &b| matrix.footprint(a) == matrix.footprint(b));
         for group in groups {
             let (tiles, rest) = group.as_chunks::<TILE>();
             for &tile in tiles {
-                self.tile(tile);
+                self.tile(simd, tile);
             }
             for &index in rest {
-                self.tile([index]);
+                self.tile(simd, [index]);
             }
         }
     }
@@ -69,7 +69,7 @@ impl WithSimd for Accumulate<'_> {
 impl Accumulate<'_> {
     /// Accumulates `N` rows with one footprint, keeping their sums in registers.
     #[inline(always)]
-    fn tile<const N: usize>(&mut self, indices: [u32; N]) {
+    fn tile<S: Simd, const N: usize>(&mut self, simd: S, indices: [u32; N]) {
         let matrix = self.matrix;
         let rows = indices.map(|index| matrix.placement(index as usize));
         let offsets = matrix.offsets(rows[0]);
@@ -80,18 +80,20 @@ impl Accumulate<'_> {
         for (entry, &offset) in offsets.iter().enumerate() {
             let value = &values[offset as usize];
             for n in 0..N {
-                add_scaled(&mut sums[n], f32::from_bits(weights[n][entry]), value);
+                add_scaled(simd, &mut sums[n], f32::from_bits(weights[n][entry]), value);
             }
         }
         for n in 0..N {
-            add_scaled(&mut self.sums[indices[n] as usize], 1.0, &sums[n]);
+            add_scaled(simd, &mut self.sums[indices[n] as usize], 1.0, &sums[n]);
         }
     }
 }
 
+/// In explicit vectors: left to itself, the compiler may vectorise along the row instead.
 #[inline(always)]
-fn add_scaled(sum: &mut Lanes, weight: f32, value: &Lanes) {
-    for lane in 0..LANES {
-        sum[lane] += weight * value[lane];
+fn add_scaled<S: Simd>(simd: S, sum: &mut Lanes, weight: f32, value: &Lanes) {
+    let (sums, values) = (S::as_mut_simd_f32s(sum).0, S::as_simd_f32s(value).0);
+    for (sum, &value) in sums.iter_mut().zip(values) {
+        *sum = simd.add_f32s(*sum, simd.mul_f32s(simd.splat_f32s(weight), value));
     }
 }
