@@ -19,7 +19,7 @@ const USAGE: &str = "\
 usage: cargo xtask TASK
 
   test          run every test
-  test ARGS...  run only `cargo test --release --locked ARGS...`, as in `test -p blindsight`
+  test ARGS...  run only `cargo test --locked ARGS...`, as in `test -p blindsight`
   lint          check formatting, lints, types, documentation, and that the WebAssembly is current
   bench NAME... measure speed and size, and rewrite docs/performance.md; see `bench --help`
   neon          test the NEON kernels under qemu-user
@@ -47,10 +47,10 @@ fn main() -> Result<()> {
         ["wasm"] => wasm::build(&shell),
         ["browser"] => {
             python::set_up(&shell)?;
-            node::build_and_drive(&shell, "test")
+            node::build_and_drive(&shell, "dev", "test")
         }
-        ["measure-page"] => node::build_and_drive(&shell, "measure"),
-        ["screenshot"] => node::build_and_drive(&shell, "screenshot"),
+        ["measure-page"] => node::build_and_drive(&shell, "release", "measure"),
+        ["screenshot"] => node::build_and_drive(&shell, "release", "screenshot"),
         _ => bail!(USAGE),
     }
 }
@@ -59,7 +59,7 @@ fn test(shell: &Shell) -> Result<()> {
     python::set_up(shell)?;
     rust::test(shell, &["--workspace"])?;
     // Those tests have built the binary.
-    node::drive(shell, "test")
+    node::drive(shell, "dev", "test")
 }
 
 fn lint(shell: &Shell) -> Result<()> {

@@ -16,17 +16,22 @@ pub fn lint(shell: &Shell) -> Result<()> {
 }
 
 /// Builds the binary, and then does as [`drive`].
-pub fn build_and_drive(shell: &Shell, script: &str) -> Result<()> {
-    cmd!(shell, "cargo build --release --locked --package blindsight").run()?;
-    drive(shell, script)
+pub fn build_and_drive(shell: &Shell, profile: &str, script: &str) -> Result<()> {
+    cmd!(
+        shell,
+        "cargo build --profile {profile} --locked --package blindsight"
+    )
+    .run()?;
+    drive(shell, profile, script)
 }
 
-/// Runs a script of package.json that drives Chromium against the release binary.
-pub fn drive(shell: &Shell, script: &str) -> Result<()> {
+/// Runs a script of package.json that drives Chromium against the binary of a Cargo profile.
+pub fn drive(shell: &Shell, profile: &str, script: &str) -> Result<()> {
     install_packages(shell)?;
     let chromium = chromium(shell)?;
     Ok(cmd!(shell, "{NPM} run --silent {script}")
         .env("CHROMIUM", chromium)
+        .env("BUILD_FOLDER", profile.replace("dev", "debug"))
         .run()?)
 }
 

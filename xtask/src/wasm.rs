@@ -37,7 +37,7 @@ pub fn build(shell: &Shell) -> Result<()> {
         .env_remove("RUSTFLAGS")
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .run()?;
-    cmd!(shell, "cargo run --release --locked --package blindsight-xtask --features bindings --bin bindings -- {COMPILED} {OUTPUT}").run()?;
+    cmd!(shell, "cargo run --locked --package blindsight-xtask --features bindings --bin bindings -- {COMPILED} {OUTPUT}").run()?;
     shell.remove_path(Path::new(OUTPUT).join("blindsight_bg.wasm.d.ts"))?;
     Ok(shell.write_file(RECORD, record(shell)?)?)
 }
@@ -51,7 +51,7 @@ pub fn lint(shell: &Shell) -> Result<()> {
     add_target(shell, TARGET)?;
     Ok(cmd!(
         shell,
-        "cargo clippy {SELECTION...} --release --config {CONFIG} -- -D warnings"
+        "cargo clippy {SELECTION...} --config {CONFIG} -- -D warnings"
     )
     .run()?)
 }

@@ -16,7 +16,8 @@ export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 export const SITE = join(ROOT, "web/site");
 export const SAMPLE = join(ROOT, "models/sample.png");
 
-const BINARY = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "release/blindsight");
+const TARGET = process.env.CARGO_TARGET_DIR ?? "target";
+const BINARY = resolve(ROOT, TARGET, process.env.BUILD_FOLDER ?? "debug", "blindsight");
 
 const scratchFolder = mkdtempSync(join(tmpdir(), "blindsight-"));
 process.on("exit", () => rmSync(scratchFolder, { recursive: true, force: true }));
