@@ -1,8 +1,8 @@
 //! The network itself.
 
-use crate::{Affine, Function, Interval, UNBOUNDED};
+use crate::{Affine, Function, Interval, Port, UNBOUNDED};
 
-/// A network with one input and one output.
+/// A network from one flat input to one flat output; a [`Port`] may join several tensors.
 #[derive(Clone, Debug)]
 pub struct Graph {
     /// Source 0.
@@ -13,17 +13,8 @@ pub struct Graph {
     pub output: Port,
     /// The output.
     pub readout: Affine,
-    /// The input of the closing Softmax, if the network ends in one along its last axis.
+    /// The input of the closing Softmax, if the only output is one along its last axis.
     pub scores: Option<Affine>,
-}
-
-/// The name and shape of a graph's input or output.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Port {
-    /// The tensor's name in the model.
-    pub name: String,
-    /// The full shape, with a dynamic batch axis fixed to 1.
-    pub shape: Vec<usize>,
 }
 
 /// The tensor `function(affine(sources))`, in row-major order.
@@ -39,26 +30,6 @@ pub struct Layer {
     pub function: Function,
     /// Holds the values of `affine` for every input; infinite where the maths guarantees nothing.
     pub bounds: Interval,
-}
-
-impl Port {
-    /// A port of this name and shape.
-    pub fn new(name: impl Into<String>, shape: &[usize]) -> Self {
-        Self {
-            name: name.into(),
-            shape: shape.to_vec(),
-        }
-    }
-
-    /// The number of values.
-    pub fn len(&self) -> usize {
-        self.shape.iter().product()
-    }
-
-    /// Whether there are no values.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
 }
 
 impl Layer {

@@ -28,13 +28,15 @@ mod evaluate;
 mod function;
 mod graph;
 mod matrix;
+mod port;
 
 pub use affine::{Affine, Term};
 pub use error::Error;
 pub use evaluate::{LANES, Outputs};
 pub use function::{Binary, Function, Unary};
-pub use graph::{Graph, Layer, Port};
+pub use graph::{Graph, Layer};
 pub use matrix::{MAX_NONZEROS, MAX_STORED_WEIGHTS, Matrix, MatrixBuilder, Row};
+pub use port::Port;
 
 /// A closed interval `(lower, upper)`; either end may be infinite.
 pub type Interval = (f64, f64);

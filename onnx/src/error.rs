@@ -41,7 +41,7 @@ pub enum Error {
         newest = OPSETS.end()
     )]
     Opset(i64),
-    /// The model's inputs or outputs are not one tensor of fixed shape each.
+    /// The model's inputs or outputs are not tensors of fixed shape.
     #[error("{0}")]
     Interface(String),
     /// Every node that cannot be evaluated under encryption.

@@ -11,6 +11,9 @@ pub const MAX_MODEL_BYTES: u64 = (1 << 31) - 1;
 /// The nodes of a model.
 pub const MAX_NODES: usize = 100_000;
 
+/// The inputs of a model, and its outputs.
+pub const MAX_PORTS: usize = 256;
+
 /// The axes of a tensor.
 pub const MAX_RANK: usize = 16;
 

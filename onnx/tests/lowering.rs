@@ -1,6 +1,6 @@
 //! How many layers operators take, and what is known about those layers.
 
-use blindsight_graph::{Graph, UNBOUNDED};
+use blindsight_graph::{Graph, Port, UNBOUNDED};
 use blindsight_onnx::{Model, ModelBuilder, operator_reference};
 
 fn with_input(shape: &[usize]) -> ModelBuilder {
@@ -168,6 +168,31 @@ fn a_closing_label_look_up_is_left_to_the_client() {
         assert_eq!(model.graph().unwrap().output.name, "scores");
         assert_eq!(model.class_labels(), ["7", "8", "9"]);
     }
+}
+
+#[test]
+fn several_inputs_and_outputs_are_laid_end_to_end() {
+    let graph = graph(
+        with_input(&[0, 2])
+            .input("gain", &[1])
+            .node("Softmax", &["x"], "p", &[])
+            .node("ArgMax", &["x"], "label", &[("axis", 1.into())])
+            .node("Neg", &["gain"], "y", &[])
+            .output("label")
+            .output("p")
+            .output("p"),
+    );
+    let layout = |port: &Port| -> Vec<_> {
+        (port.tensors())
+            .map(|(tensor, range)| (tensor.name.clone(), range, tensor.is_softmax))
+            .collect()
+    };
+    let expected = [("x".into(), 0..2, false), ("gain".into(), 2..3, false)];
+    assert_eq!(layout(&graph.input), expected);
+    let expected = [("p".into(), 0..2, true), ("y".into(), 2..3, false)];
+    assert_eq!(layout(&graph.output), expected);
+    assert_eq!([&graph.input.shape, &graph.output.shape], [&[1, 3]; 2]);
+    assert_eq!(graph.run(&[4.0, 4.0, 7.0]).values, [0.5, 0.5, -7.0]);
 }
 
 #[test]

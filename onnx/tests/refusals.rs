@@ -66,9 +66,10 @@ fn broken_wiring_is_named() {
 }
 
 #[test]
-fn the_interface_must_be_one_fixed_tensor_each_way() {
-    assert_refused(relu(&[1]).input("mask", &[1]), "inputs [\"x\", \"mask\"]");
-    assert_refused(relu(&[1]).output("x"), "outputs [\"x\", \"y\"]");
+fn the_interface_must_be_fixed_tensors() {
+    assert_refused(ModelBuilder::new(), "0 inputs; export it with 1 to 256");
+    assert_refused(relu(&[1]).input("x", &[1]), "\"x\" is defined twice");
+    assert_refused(relu(&[1 << 24]).input("mask", &[1]), "inputs together");
     assert_refused(relu(&[0, 3, 0]), "axis 2 has no fixed length");
     let constant = with_input(&[1]).node("Sub", &["x", "x"], "y", &[]);
     assert_refused(constant, "does not depend on the input");

@@ -33,13 +33,17 @@ pub fn import(graph: &GraphProto, opset: Option<i64>) -> Result<Graph, Error> {
         Some(opset) => return Err(Error::Opset(opset)),
         None => return Err(Error::Corrupt("it names no opset".to_owned())),
     };
-    let (network, input) = Network::new(plan.input.clone(), plan.input_element);
+    let (network, inputs) = Network::new(&plan.inputs)
+        .map_err(|fault| Error::Interface(format!("the inputs together: {fault}")))?;
+    let input_names = plan.inputs.iter().map(|(port, _)| port.name.as_str());
     let mut importer = Importer {
         opset,
         network,
         initializers: &plan.initializers,
-        values: HashMap::from([(plan.input.name.as_str(), Value::Known(input))]),
-        readers: HashMap::from([(plan.output, 1)]),
+        values: input_names
+            .zip(inputs.into_iter().map(Value::Known))
+            .collect(),
+        readers: plan.outputs.iter().map(|&name| (name, 1)).collect(),
         total_values: 0,
     };
     for name in plan.nodes.iter().flat_map(|node| node.present_inputs()) {
@@ -70,15 +74,19 @@ pub fn import(graph: &GraphProto, opset: Option<i64>) -> Result<Graph, Error> {
     if !unsupported.is_empty() {
         return Err(Error::Unsupported(unsupported));
     }
-    match importer.values.get(plan.output) {
-        Some(Value::Known(output)) if output.values().is_none() => {
-            Ok(importer.network.finish(plan.output, output))
+    let mut outputs = Vec::new();
+    for &name in &plan.outputs {
+        match importer.values.get(name) {
+            Some(Value::Known(output)) if output.values().is_none() => outputs.push((name, output)),
+            _ => {
+                return Err(Error::Interface(format!(
+                    "the output {name:?} does not depend on the input; export the model without it"
+                )));
+            }
         }
-        _ => Err(Error::Interface(format!(
-            "the output {:?} does not depend on the input; check the model's export",
-            plan.output
-        ))),
     }
+    (importer.network.finish(&outputs))
+        .map_err(|fault| Error::Interface(format!("the outputs together: {fault}")))
 }
 
 #[derive(Clone)]

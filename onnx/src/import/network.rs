@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use blindsight_graph::{Affine, Function, Graph, Interval, Layer, Port, UNBOUNDED};
 
-use super::{Element, Tensor};
+use super::{Element, Tensor, shape};
 use crate::error::Fault;
 
 /// A chain of functions is cut once its formula has this many steps, to keep the import linear.
@@ -73,8 +73,8 @@ pub struct Network {
     images: Vec<Interval>,
     /// The node being lowered, which names new layers.
     pub node: String,
-    /// The latest Softmax along a last axis.
-    softmax: Option<Softmax>,
+    /// Each Softmax along a last axis.
+    softmaxes: Vec<Softmax>,
 }
 
 struct Softmax {
@@ -84,17 +84,23 @@ struct Softmax {
 }
 
 impl Network {
-    /// A network with no layers, and its input.
-    pub fn new(input: Port, element: Element) -> (Self, Tensor) {
-        let tensor = Tensor::new(input.shape.clone(), element, Affine::source(0, input.len()));
+    /// A network with no layers, and a tensor for each of its inputs.
+    pub fn new(inputs: &[(Port, Element)]) -> Result<(Self, Vec<Tensor>), Fault> {
+        let input = Port::joined(inputs.iter().map(|(port, _)| port.clone()).collect());
+        let whole = Affine::source(0, shape::checked_len(&input.shape)?);
+        let mut tensors = Vec::new();
+        for ((port, range), (_, element)) in input.tensors().zip(inputs) {
+            let affine = whole.select(range.map(Some))?;
+            tensors.push(Tensor::new(port.shape.clone(), *element, affine));
+        }
         let network = Self {
             input,
             layers: Vec::new(),
             images: vec![UNBOUNDED],
             node: String::new(),
-            softmax: None,
+            softmaxes: Vec::new(),
         };
-        (network, tensor)
+        Ok((network, tensors))
     }
 
     /// `function` of each value of `x`.
@@ -148,7 +154,7 @@ impl Network {
 
     /// Records that each run of `classes` values of `probabilities` is the Softmax of `scores`.
     pub fn note_softmax(&mut self, scores: &Tensor, probabilities: &Tensor, classes: usize) {
-        self.softmax = Some(Softmax {
+        self.softmaxes.push(Softmax {
             scores: scores.affine.clone(),
             probabilities: probabilities.affine.clone(),
             classes,
@@ -157,21 +163,34 @@ impl Network {
 
     /// The scores of which `x` is the Softmax along its last axis, if it is one.
     pub fn scores_of(&self, x: &Tensor) -> Option<&Affine> {
-        let softmax = self.softmax.as_ref()?;
-        let is_softmax = Rc::ptr_eq(&softmax.probabilities, &x.affine);
-        (is_softmax && x.shape.last() == Some(&softmax.classes)).then_some(&softmax.scores)
+        let gives_x = |softmax: &&Softmax| Rc::ptr_eq(&softmax.probabilities, &x.affine);
+        let softmax = self.softmaxes.iter().rfind(gives_x)?;
+        (x.shape.last() == Some(&softmax.classes)).then_some(&softmax.scores)
     }
 
-    /// The graph that computes `output`.
-    pub fn finish(self, name: &str, output: &Tensor) -> Graph {
+    /// The graph that computes the named `outputs`.
+    pub fn finish(self, outputs: &[(&str, &Tensor)]) -> Result<Graph, Fault> {
+        let port = |&(name, tensor): &(&str, &Tensor)| Port {
+            is_softmax: self.scores_of(tensor).is_some(),
+            ..Port::new(name, &tensor.shape)
+        };
+        let output = Port::joined(outputs.iter().map(port).collect());
+        let (readout, scores) = match outputs {
+            [(_, only)] => (Affine::clone(&only.affine), self.scores_of(only).cloned()),
+            _ => {
+                shape::checked_len(&output.shape)?;
+                let affines: Vec<&Affine> = outputs.iter().map(|(_, x)| &*x.affine).collect();
+                (Affine::stack(&affines)?, None)
+            }
+        };
         let mut graph = Graph {
-            scores: self.scores_of(output).cloned(),
             input: self.input,
             layers: self.layers,
-            output: Port::new(name, &output.shape),
-            readout: Affine::clone(&output.affine),
+            output,
+            readout,
+            scores,
         };
         graph.drop_dead_layers();
-        graph
+        Ok(graph)
     }
 }

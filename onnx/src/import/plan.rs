@@ -1,4 +1,4 @@
-//! Finds a model's input, its output, and the order of the nodes between them.
+//! Finds a model's inputs, its outputs, and the order of the nodes between them.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,14 +7,14 @@ use blindsight_graph::Port;
 use super::{Element, element, shape};
 use crate::Error;
 use crate::file::proto::{GraphProto, NodeProto, TensorProto, ValueInfoProto};
+use crate::limits::MAX_PORTS;
 
 pub struct Plan<'a> {
-    pub input: Port,
-    pub input_element: Element,
+    pub inputs: Vec<(Port, Element)>,
     pub initializers: HashMap<&'a str, &'a TensorProto>,
-    /// The nodes that the output depends on, each after those that it reads.
+    /// The nodes that the outputs depend on, each after those that it reads.
     pub nodes: Vec<&'a NodeProto>,
-    pub output: &'a str,
+    pub outputs: Vec<&'a str>,
 }
 
 impl<'a> Plan<'a> {
@@ -25,27 +25,51 @@ impl<'a> Plan<'a> {
         // Old exporters list the weights among the inputs.
         let is_free = |input: &&ValueInfoProto| !initializers.contains_key(input.name.as_str());
         let inputs: Vec<_> = graph.input.iter().filter(is_free).collect();
-        let [input] = inputs[..] else {
-            let names: Vec<_> = inputs.iter().map(|input| &input.name).collect();
-            return Err(Error::Interface(format!(
-                "the model has the inputs {names:?}, but must have exactly one; \
-                 join them into one tensor and split it inside the model"
-            )));
-        };
+        for (kind, count) in [("inputs", inputs.len()), ("outputs", graph.output.len())] {
+            if !(1..=MAX_PORTS).contains(&count) {
+                return Err(Error::Interface(format!(
+                    "the model has {count} {kind}; export it with 1 to {MAX_PORTS}"
+                )));
+            }
+        }
 
-        let given = initializers.keys().copied().chain([input.name.as_str()]);
-        let wiring = Wiring::new(graph, given.filter(|name| !name.is_empty()).collect())?;
+        let mut given: HashSet<&str> = initializers.keys().copied().collect();
+        if let Some(input) = inputs.iter().find(|input| !given.insert(&input.name)) {
+            return Err(defined_twice(&input.name));
+        }
+        given.remove("");
+        let wiring = Wiring::new(graph, given)?;
         let order = wiring.order()?;
-        let (output, nodes) = wiring.output(&order)?;
-        let (input, input_element) = input_port(input)?;
+        let outputs = wiring.outputs(&order)?;
         Ok(Self {
-            input,
-            input_element,
+            inputs: (inputs.into_iter().map(input_port)).collect::<Result<_, _>>()?,
             initializers,
-            nodes,
-            output,
+            nodes: needed_by(&outputs, &order).0,
+            outputs,
         })
     }
+}
+
+fn defined_twice(name: &str) -> Error {
+    Error::Corrupt(format!("tensor {name:?} is defined twice"))
+}
+
+/// The nodes of `order` that `outputs` depend on, and every tensor that they read or that is one of
+/// the outputs.
+fn needed_by<'a>(
+    outputs: &[&'a str],
+    order: &[&'a NodeProto],
+) -> (Vec<&'a NodeProto>, HashSet<&'a str>) {
+    let mut needed: HashSet<&str> = outputs.iter().copied().collect();
+    let mut nodes = Vec::new();
+    for &node in order.iter().rev() {
+        if (node.output.iter()).any(|name| needed.contains(name.as_str())) {
+            needed.extend(node.present_inputs());
+            nodes.push(node);
+        }
+    }
+    nodes.reverse();
+    (nodes, needed)
 }
 
 fn input_port(input: &ValueInfoProto) -> Result<(Port, Element), Error> {
@@ -81,7 +105,7 @@ fn input_port(input: &ValueInfoProto) -> Result<(Port, Element), Error> {
 /// Which node makes which tensor.
 struct Wiring<'a> {
     graph: &'a GraphProto,
-    /// The input and the initializers.
+    /// The inputs and the initializers.
     given: HashSet<&'a str>,
     producers: HashMap<&'a str, usize>,
 }
@@ -93,7 +117,7 @@ impl<'a> Wiring<'a> {
             for name in node.output.iter().filter(|name| !name.is_empty()) {
                 if given.contains(name.as_str()) || producers.insert(name.as_str(), index).is_some()
                 {
-                    return Err(Error::Corrupt(format!("tensor {name:?} is defined twice")));
+                    return Err(defined_twice(name));
                 }
             }
         }
@@ -154,45 +178,25 @@ impl<'a> Wiring<'a> {
         Ok(order)
     }
 
-    /// The one tensor to compute, and the nodes of `order` that it needs. An output that is a label
-    /// stands for its scores, and is left out if another output follows from those.
-    fn output(&self, order: &[&'a NodeProto]) -> Result<(&'a str, Vec<&'a NodeProto>), Error> {
-        let names: Vec<&str> = self
-            .graph
-            .output
-            .iter()
-            .map(|output| output.name.as_str())
-            .collect();
-        let (mut tensors, mut scores) = (Vec::new(), Vec::new());
-        for &name in &names {
-            match self.scores_behind(name)? {
-                Some(source) => scores.push(source),
-                None => tensors.push(name),
+    /// The tensors to compute, each once. An output that is a label stands for its scores, and is
+    /// left out if another output follows from those.
+    fn outputs(&self, order: &[&'a NodeProto]) -> Result<Vec<&'a str>, Error> {
+        let mut wanted = Vec::new();
+        for output in &self.graph.output {
+            wanted.push((output.name.as_str(), self.scores_behind(&output.name)?));
+        }
+        let is_tensor =
+            |&(name, scores): &(&'a str, Option<&str>)| scores.is_none().then_some(name);
+        let tensors: Vec<&str> = wanted.iter().filter_map(is_tensor).collect();
+        let (_, implied) = needed_by(&tensors, order);
+        let mut outputs = Vec::new();
+        for (name, scores) in wanted {
+            let name = scores.unwrap_or(name);
+            if !(scores.is_some() && implied.contains(name) || outputs.contains(&name)) {
+                outputs.push(name);
             }
         }
-        if let ([], [output, ..]) | ([output], _) = (&tensors[..], &scores[..]) {
-            let mut needed = HashSet::from([*output]);
-            let mut nodes = Vec::new();
-            for &node in order.iter().rev() {
-                if node
-                    .output
-                    .iter()
-                    .any(|name| needed.contains(name.as_str()))
-                {
-                    needed.extend(node.present_inputs());
-                    nodes.push(node);
-                }
-            }
-            nodes.reverse();
-            if scores.iter().all(|source| needed.contains(source)) {
-                self.producer(output)?;
-                return Ok((output, nodes));
-            }
-        }
-        Err(Error::Interface(format!(
-            "the model has the outputs {names:?}, but must have exactly one; \
-             keep one, or join them with Concat"
-        )))
+        Ok(outputs)
     }
 
     /// If `name` is the label of the largest of some scores, those scores.

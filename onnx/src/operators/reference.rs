@@ -3,7 +3,9 @@
 use blindsight_graph::{MAX_NONZEROS, MAX_STORED_WEIGHTS};
 
 use super::{GROUPS, Group};
-use crate::limits::{MAX_MODEL_BYTES, MAX_NODES, MAX_RANK, MAX_TOTAL_VALUES, MAX_VALUES, OPSETS};
+use crate::limits::{
+    MAX_MODEL_BYTES, MAX_NODES, MAX_PORTS, MAX_RANK, MAX_TOTAL_VALUES, MAX_VALUES, OPSETS,
+};
 
 /// The supported operators and the limits on a model, in Markdown: the text of `docs/operators.md`.
 pub fn operator_reference() -> String {
@@ -26,10 +28,10 @@ cargo run --release -p blindsight-onnx --example layers -- model.onnx
 
 ## Models
 
-- A model has one input and one output. The input's first axis may be dynamic, and is then fixed to 1.
+- A model may have several inputs and outputs. An input's first axis may be dynamic, and is then fixed to 1.
 - A closing ArgMax, label look-up or ZipMap is left out. The output is the scores or probabilities
   that it reads.
-- Nodes that the output does not depend on are ignored.
+- Nodes that no output depends on are ignored.
 - Weights and biases must be finite. Mask with a moderate negative number, not with −∞.
 - Weights may be initializers, Constant nodes, constant subgraphs or external data. External data must
   lie within the model's folder.
@@ -38,6 +40,7 @@ cargo run --release -p blindsight-onnx --example layers -- model.onnx
 |---|---|
 | bytes of a model with its external data | {MAX_MODEL_BYTES} |
 | nodes | {MAX_NODES} |
+| inputs, or outputs | {MAX_PORTS} |
 | axes of a tensor | {MAX_RANK} |
 | values of the input or of a computed tensor | {MAX_VALUES} |
 | values and weights of all computed tensors | {MAX_TOTAL_VALUES} |
