@@ -22,5 +22,5 @@ mod operators;
 #[cfg(feature = "builder")]
 pub use builder::{Attribute, ModelBuilder};
 pub use error::{Error, UnsupportedNode};
-pub use file::Model;
+pub use file::{Cut, Model, Split, SplitError};
 pub use operators::operator_reference;

@@ -24,8 +24,8 @@ struct Case {
 
 impl Case {
     fn check(&self) -> Result<(), String> {
-        let graph = Model::open(&self.model).and_then(|model| model.graph());
-        let graph = graph.map_err(|error| error.to_string())?;
+        let graphs = Model::open(&self.model).and_then(|m| Ok((m.graph()?, m.clear_graph()?)));
+        let (graph, clear) = graphs.map_err(|error| error.to_string())?;
         if graph.output.shape != self.output_shape {
             return Err(format!(
                 "shape {:?}, not {:?}",
@@ -33,6 +33,14 @@ impl Case {
             ));
         }
         let values = graph.run(&self.inputs).values;
+        if !values.starts_with(&graph.run_one(&self.inputs[..graph.input.len()])) {
+            return Err("one input alone gives other bits".to_owned());
+        }
+        self.compare(&values)?;
+        self.compare(&clear.run_each(&self.inputs))
+    }
+
+    fn compare(&self, values: &[f32]) -> Result<(), String> {
         assert_eq!(values.len(), self.outputs.len());
         let peak = self.outputs.iter().fold(0.0, |peak, y| y.abs().max(peak));
         let is_close =

@@ -3,6 +3,7 @@
 mod algebra;
 mod builder;
 mod kernel;
+mod runs;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};

@@ -1,7 +1,9 @@
 //! The ONNX file: reading it, and writing it back with metadata.
 
+mod attachment;
 mod external;
 pub mod proto;
+mod split;
 mod wire;
 
 use std::path::Path;
@@ -12,7 +14,9 @@ use prost::Message;
 use prost::bytes::Bytes;
 
 use self::proto::{GraphProto, ModelProto, StringStringEntryProto};
+pub use self::split::{Cut, Split, SplitError};
 use self::wire::Edit;
+use crate::import::Maps;
 use crate::limits::{MAX_MODEL_BYTES, MAX_NODES};
 use crate::{Error, import};
 
@@ -79,7 +83,13 @@ impl Model {
     /// A closing ArgMax, label look-up or ZipMap is left out: the output is then the scores or
     /// probabilities that it reads.
     pub fn graph(&self) -> Result<Graph, Error> {
-        import::import(&self.graph, self.opset)
+        import::import(&self.graph, self.opset, Maps::Composed)
+    }
+
+    /// The same function as [`graph`](Self::graph), for clear numbers, where a layer costs little:
+    /// linear operators stay apart, which is far quicker to import and takes fewer products.
+    pub fn clear_graph(&self) -> Result<Graph, Error> {
+        import::import(&self.graph, self.opset, Maps::Apart)
     }
 
     /// The class names that a scikit-learn classifier carries, in the order of its scores. Empty

@@ -15,8 +15,7 @@ use blindsight_graph::Graph;
 pub use self::element::Element;
 pub use self::network::Network;
 pub use self::node::Node;
-use self::plan::Plan;
-pub use self::plan::class_labels;
+pub use self::plan::{Plan, class_labels};
 pub use self::tensor::{Blend, Tensor};
 use crate::error::{Fault, ensure, unsupported};
 use crate::file::is_standard;
@@ -24,8 +23,17 @@ use crate::file::proto::{GraphProto, NodeProto, TensorProto};
 use crate::limits::{MAX_TOTAL_VALUES, OPSETS};
 use crate::{Error, UnsupportedNode, operators};
 
+/// What becomes of linear operators that follow one another.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Maps {
+    /// They are multiplied into one matrix, for the fewest layers.
+    Composed,
+    /// Each that mixes values ends in a layer, for the fewest products.
+    Apart,
+}
+
 /// Lowers `graph`. `opset` is the version of the standard operator set, if the model names one.
-pub fn import(graph: &GraphProto, opset: Option<i64>) -> Result<Graph, Error> {
+pub fn import(graph: &GraphProto, opset: Option<i64>, maps: Maps) -> Result<Graph, Error> {
     let plan = Plan::new(graph)?;
     let opset = match opset {
         _ if !plan.nodes.iter().any(|node| is_standard(&node.domain)) => *OPSETS.end(),
@@ -38,6 +46,7 @@ pub fn import(graph: &GraphProto, opset: Option<i64>) -> Result<Graph, Error> {
     let input_names = plan.inputs.iter().map(|(port, _)| port.name.as_str());
     let mut importer = Importer {
         opset,
+        maps,
         network,
         initializers: &plan.initializers,
         values: input_names
@@ -109,6 +118,7 @@ impl Value {
 
 struct Importer<'a> {
     opset: i64,
+    maps: Maps,
     network: Network,
     initializers: &'a HashMap<&'a str, &'a TensorProto>,
     /// The tensors that are still to be read.
@@ -136,11 +146,18 @@ impl<'a> Importer<'a> {
 
         let operator = operator?;
         operator.admit(reads_encrypted)?;
+        proto.label().clone_into(&mut self.network.node);
+        if self.maps == Maps::Apart && !operator.is_activation() {
+            for name in proto.present_inputs() {
+                if let Some(Value::Known(tensor)) = self.values.get_mut(name) {
+                    self.network.settle(tensor);
+                }
+            }
+        }
         let Some(inputs) = self.read_inputs(proto)? else {
             return Ok(());
         };
         let opset = self.opset;
-        proto.label().clone_into(&mut self.network.node);
         let mut results = operator.lower(
             &Node {
                 proto,

@@ -147,6 +147,17 @@ impl Network {
         }
     }
 
+    /// Makes `x` a layer of its own if it mixes values, so that its readers do not repeat that work.
+    pub fn settle(&mut self, x: &mut Tensor) {
+        let products = x.affine.terms.iter().map(|term| term.matrix.nonzeros());
+        if products.sum::<usize>() > x.len() {
+            *x = Tensor {
+                formula: Some(Formula::of(x)),
+                ..self.realise(x, Formula::bounded(x, UNBOUNDED))
+            };
+        }
+    }
+
     /// An interval that holds every value of `x`, whatever the input.
     pub fn bounds(&self, x: &Tensor) -> Interval {
         x.affine.bounds(&self.images)

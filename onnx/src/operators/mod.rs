@@ -133,6 +133,10 @@ impl Operator {
         matches!(self.lowering, Lowering::Measure(_))
     }
 
+    pub fn is_activation(&self) -> bool {
+        matches!(self.lowering, Lowering::Activation(_))
+    }
+
     /// Refuses encrypted inputs where only constants will do.
     pub fn admit(&self, reads_encrypted: bool) -> Result<(), Fault> {
         if reads_encrypted && matches!(self.lowering, Lowering::Folded(_)) {
