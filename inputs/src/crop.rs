@@ -30,7 +30,7 @@ impl Crop {
         rgba: &[u8],
         target: Target<'_>,
     ) -> Result<Self, Error> {
-        let (picture, frame) = preprocessing(target)?;
+        let (picture, frame) = target.preprocessing()?;
         let (source, rest) = rgba.as_chunks::<4>();
         let area = u64::from(width) * u64::from(height);
         if area == 0 || source.len() as u64 != area || !rest.is_empty() {
@@ -64,20 +64,13 @@ impl Crop {
     }
 }
 
-/// The target's preprocessing and frame, if it takes pictures.
-pub(crate) fn preprocessing(target: Target<'_>) -> Result<(&Picture, Frame), Error> {
-    let picture = target.picture.ok_or(Error::NoPreprocessing)?;
-    let frame = picture.validate(Frame::of(target.shape, target.channel_axis))?;
-    Ok((picture, frame))
-}
-
 /// `length * numerator / denominator`, rounded, and at least 1.
 fn proportional(length: u32, numerator: u32, denominator: u32) -> u32 {
     let exact = f64::from(length) * f64::from(numerator) / f64::from(denominator);
     (exact.round() as u32).max(1)
 }
 
-fn over_white([red, green, blue, alpha]: [u8; 4]) -> Rgb<u8> {
+pub(crate) fn over_white([red, green, blue, alpha]: [u8; 4]) -> Rgb<u8> {
     let ink = |colour: u8| (u16::from(u8::MAX - colour) * u16::from(alpha) + 127) / 255;
     Rgb([red, green, blue].map(|colour| u8::MAX - ink(colour) as u8))
 }

@@ -25,10 +25,12 @@ mod npy;
 #[cfg(feature = "text")]
 mod text;
 
-use blindsight_shared::{InputSpec, Origin, Picture};
+use blindsight_shared::{Frame, InputSpec, Origin, Picture};
 
 pub use collection::{is_clutter, read_collection};
 pub use crop::Crop;
+#[cfg(feature = "pictures")]
+pub use decode::decode_upright;
 pub use error::Error;
 #[cfg(feature = "arrays")]
 pub use npy::write_npy;
@@ -57,7 +59,14 @@ pub struct Target<'a> {
     pub columns: &'a [String],
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    /// The preprocessing and the frame, if pictures are taken.
+    pub fn preprocessing(&self) -> Result<(&'a Picture, Frame), Error> {
+        let picture = self.picture.ok_or(Error::NoPreprocessing)?;
+        let frame = picture.validate(Frame::of(self.shape, self.channel_axis))?;
+        Ok((picture, frame))
+    }
+
     fn value_count(&self) -> usize {
         self.shape.iter().product()
     }

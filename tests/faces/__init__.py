@@ -1,0 +1,1 @@
+"""Face models and photos for the tests, all generated."""
