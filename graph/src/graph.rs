@@ -30,6 +30,8 @@ pub struct Layer {
     pub function: Function,
     /// Holds the values of `affine` for every input; infinite where the maths guarantees nothing.
     pub bounds: Interval,
+    /// Whether the layer squares `[a + b; a − b]`, and only the difference of its halves is read.
+    pub is_product: bool,
 }
 
 impl Layer {
@@ -46,6 +48,7 @@ impl Layer {
             affine,
             function,
             bounds: UNBOUNDED,
+            is_product: false,
         }
     }
 }

@@ -29,6 +29,7 @@ mod function;
 mod graph;
 mod matrix;
 mod port;
+mod product;
 mod single;
 
 pub use affine::{Affine, Term};

@@ -10,9 +10,9 @@ const UNARY: [Unary; 13] = {
         Abs, Atan, Cos, Erf, Exp, Log, Relu, Sigmoid, Sin, Softplus, Sqrt, Square, Tanh,
     ]
 };
-const BINARY: [Binary; 7] = {
+const BINARY: [Binary; 10] = {
     use Binary::*;
-    [Add, Sub, Mul, Div, Pow, Min, Max]
+    [Add, Sub, Mul, Div, Pow, Min, Max, Greater, AtLeast, Gate]
 };
 
 /// A closure's value is `None` where some part of the formula is not finite.
@@ -84,6 +84,16 @@ fn relu_and_its_kin_are_homogeneous() {
 fn images_are_tight_for_common_functions() {
     let x = Function::identity;
     assert_eq!((x() * x()).image((-1.0, 3.0)), (0.0, 9.0));
+    let inverse_root = Function::from(1.0) / Unary::Sqrt;
+    assert_eq!(inverse_root.image((-1.0, 4.0)), (0.5, f64::INFINITY));
+    assert_eq!(
+        x().combine(Binary::Pow, 4.0).image((-2.0, 1.0)),
+        (0.0, 16.0)
+    );
+    assert_eq!(
+        x().combine(Binary::Pow, 3.0).image((-2.0, 1.0)),
+        (-8.0, 1.0)
+    );
     assert_eq!(Function::from(Unary::Sigmoid).image(UNBOUNDED), (0.0, 1.0));
     assert_eq!(
         (x().then(Unary::Relu) * 2.0).image(UNBOUNDED),

@@ -156,6 +156,24 @@ fn a_spelled_out_l2_normalisation_is_three_layers() {
 }
 
 #[test]
+fn factors_of_unlike_sizes_are_balanced() {
+    let product = with_input(&[1, 2]).input("gain", &[1]);
+    let mut graph = graph(product.node("Mul", &["x", "gain"], "y", &[]));
+    let input = [30_000.0, -65_536.0, 1.0 / 65_536.0];
+    assert_eq!(
+        graph.run(&input).values,
+        [0.0; 2],
+        "the gain is rounded away"
+    );
+    let balances = graph.product_balances(&input).unwrap();
+    assert_eq!(balances, [-16]);
+    graph.balance_products(&balances).unwrap();
+    for (found, x) in graph.run(&input).values.into_iter().zip(input) {
+        assert!((found - x / 65_536.0).abs() < 1e-6, "{found} for {x}");
+    }
+}
+
+#[test]
 fn a_closing_label_look_up_is_left_to_the_client() {
     let classifier = with_input(&[1, 3])
         .integers("classes", &[7, 8, 9])

@@ -25,7 +25,14 @@ struct Case {
 impl Case {
     fn check(&self) -> Result<(), String> {
         let graphs = Model::open(&self.model).and_then(|m| Ok((m.graph()?, m.clear_graph()?)));
-        let (graph, clear) = graphs.map_err(|error| error.to_string())?;
+        let (mut graph, mut clear) = graphs.map_err(|error| error.to_string())?;
+        // As in calibration, which takes more than the one input of a node test.
+        if self.inputs.len() > graph.input.len() {
+            for graph in [&mut graph, &mut clear] {
+                let balances = graph.product_balances(&self.inputs).unwrap();
+                graph.balance_products(&balances).unwrap();
+            }
+        }
         if graph.output.shape != self.output_shape {
             return Err(format!(
                 "shape {:?}, not {:?}",
@@ -128,6 +135,11 @@ fn official_node_tests_pass() {
 #[test]
 fn attribute_sweeps_and_random_graphs_match_onnxruntime() {
     check_cases("generated", &[], 1000);
+}
+
+#[test]
+fn common_kinds_of_network_match_onnxruntime() {
+    check_damaged(&check_cases("kinds", &["3".into()], 9));
 }
 
 #[test]

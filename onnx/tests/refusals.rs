@@ -48,6 +48,29 @@ fn all_unsupported_nodes_are_listed_in_one_error() {
 }
 
 #[test]
+fn a_comparison_may_only_choose_between_formulas_of_its_operand() {
+    let compared = || {
+        (with_input(&[1, 2]).floats("zero", &[], &[0.0])).node(
+            "Greater",
+            &["x", "zero"],
+            "above",
+            &[],
+        )
+    };
+    let step = compared().node("Cast", &["above"], "y", &[("to", 1.into())]);
+    assert_refused(
+        step,
+        "\"above\" (Greater): this operator is supported on constants only",
+    );
+    let unrelated = compared().input("other", &[1, 2]);
+    let choice = unrelated.node("Where", &["above", "x", "other"], "y", &[]);
+    assert_refused(
+        choice,
+        "\"y\" (Where): its condition depends on the encrypted data",
+    );
+}
+
+#[test]
 fn broken_wiring_is_named() {
     let cycle = with_input(&[1]).node("Add", &["x", "y"], "a", &[]);
     assert_refused(cycle.node("Relu", &["a"], "y", &[]), "cycle");

@@ -50,6 +50,12 @@ pub enum Binary {
     Min,
     /// `max(a, b)`
     Max,
+    /// 1 if `a > b`, and else 0.
+    Greater,
+    /// 1 if `a ≥ b`, and else 0.
+    AtLeast,
+    /// 0 if `a` is, even where `b` is undefined, and else `b`.
+    Gate,
 }
 
 impl Unary {
@@ -99,14 +105,31 @@ impl Binary {
             Self::Pow => a.powf(b),
             Self::Min => a.min(b),
             Self::Max => a.max(b),
+            Self::Greater => (a > b).into(),
+            Self::AtLeast => (a >= b).into(),
+            Self::Gate if a == 0.0 => 0.0,
+            Self::Gate => b,
         }
     }
 
     /// Holds the operation's values on a rectangle, wherever it is defined.
     pub(super) fn image(self, a: Interval, b: Interval) -> Interval {
         match self {
-            Self::Div if b.0 <= 0.0 && 0.0 <= b.1 => return UNBOUNDED,
-            Self::Div => return Self::Mul.image(a, (b.1.recip(), b.0.recip())),
+            // A divisor that ends at 0, such as a root, still has one sign.
+            Self::Div if b.0 >= 0.0 => return Self::Mul.image(a, (b.1.recip(), b.0.abs().recip())),
+            Self::Div if b.1 <= 0.0 => {
+                return Self::Mul.image(a, (-b.1.abs().recip(), b.0.recip()));
+            }
+            Self::Div => return UNBOUNDED,
+            Self::Gate => return hull([0.0, b.0, b.1]),
+            // A negative base has only whole powers, and an even power forgets its sign.
+            Self::Pow if a.0 < 0.0 && b.0 == b.1 && b.0 % 2.0 == 0.0 => {
+                return self.image(Unary::Abs.image(a), b);
+            }
+            Self::Pow if a.0 < 0.0 && b.0 == b.1 && b.0.fract() != 0.0 => {
+                return self.image((0.0, a.1.max(0.0)), b);
+            }
+            Self::Pow if b.0 == b.1 && b.0 % 2.0 == 1.0 => {}
             Self::Pow if a.0 < 0.0 => return UNBOUNDED,
             _ => {}
         }

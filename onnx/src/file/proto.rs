@@ -1,6 +1,8 @@
 //! The parts of ONNX's protobuf schema (`onnx.proto`) that the importer reads, under its names and
 //! field numbers. Other fields are skipped.
 
+use std::collections::HashSet;
+
 use prost::Message;
 use prost::bytes::Bytes;
 
@@ -75,6 +77,31 @@ impl NodeProto {
     pub fn present_inputs(&self) -> impl Iterator<Item = &str> {
         (self.input.iter().map(String::as_str)).filter(|name| !name.is_empty())
     }
+
+    /// The tensors from outside that the node's subgraphs read.
+    pub fn captures(&self) -> Vec<&str> {
+        let mut captures = Vec::new();
+        for graph in self
+            .attribute
+            .iter()
+            .filter_map(|attribute| attribute.g.as_ref())
+        {
+            let own: HashSet<&str> = (graph.node.iter().flat_map(|node| &node.output))
+                .chain(graph.initializer.iter().map(|tensor| &tensor.name))
+                .chain(graph.input.iter().map(|input| &input.name))
+                .map(String::as_str)
+                .collect();
+            let outputs = graph.output.iter().map(|output| output.name.as_str());
+            let read = graph.node.iter().flat_map(Self::reads).chain(outputs);
+            captures.extend(read.filter(|name| !own.contains(name) && !name.is_empty()));
+        }
+        captures
+    }
+
+    /// Every tensor that the node depends on, as often as it is read.
+    pub fn reads(&self) -> impl Iterator<Item = &str> {
+        self.present_inputs().chain(self.captures())
+    }
 }
 
 #[derive(Clone, Message)]
@@ -89,6 +116,8 @@ pub struct AttributeProto {
     pub s: Option<Vec<u8>>,
     #[prost(message, optional, boxed, tag = "5")]
     pub t: Option<Box<TensorProto>>,
+    #[prost(message, optional, boxed, tag = "6")]
+    pub g: Option<Box<GraphProto>>,
     #[prost(float, repeated, tag = "7")]
     pub floats: Vec<f32>,
     #[prost(int64, repeated, tag = "8")]
@@ -106,6 +135,7 @@ pub enum AttributeType {
     Int = 2,
     String = 3,
     Tensor = 4,
+    Graph = 5,
     Floats = 6,
     Ints = 7,
     Strings = 8,

@@ -92,7 +92,7 @@ impl Model {
         let plan = Plan::new(&self.graph)?;
         let mut readers: HashMap<&str, usize> =
             plan.outputs.iter().map(|&name| (name, 1)).collect();
-        for name in plan.nodes.iter().flat_map(|node| node.present_inputs()) {
+        for name in plan.nodes.iter().flat_map(|node| node.reads()) {
             *readers.entry(name).or_default() += 1;
         }
         // The tensors that depend on the input and are still to be read.
@@ -100,10 +100,10 @@ impl Model {
         live.retain(|name| readers.contains_key(name));
         let mut cuts = Vec::new();
         for node in &plan.nodes {
-            if !node.present_inputs().any(|name| live.contains(name)) {
+            if !node.reads().any(|name| live.contains(name)) {
                 continue;
             }
-            for name in node.present_inputs() {
+            for name in node.reads() {
                 readers.entry(name).and_modify(|count| *count -= 1);
                 if readers[name] == 0 {
                     live.remove(name);
@@ -173,7 +173,7 @@ impl Model {
         let mut variable: HashSet<&str> = input_names(plan).collect();
         let mut early = variable.clone();
         for node in &plan.nodes {
-            if node.present_inputs().any(|name| variable.contains(name)) {
+            if node.reads().any(|name| variable.contains(name)) {
                 variable.extend(outputs(node));
                 if outputs(node).any(|name| before.contains(name)) {
                     early.extend(outputs(node));
@@ -207,9 +207,7 @@ impl Model {
         let (mut found, mut open) = (HashSet::new(), Vec::from_iter(ends));
         while let Some(name) = open.pop() {
             if found.insert(name) && !given(name) {
-                open.extend(
-                    (producers.get(name).into_iter()).flat_map(|node| node.present_inputs()),
-                );
+                open.extend((producers.get(name).into_iter()).flat_map(|node| node.reads()));
             }
         }
         found

@@ -41,12 +41,7 @@ impl Network {
             (Binary::Sub, ..) => a.minus(b),
             (Binary::Mul, _, Some(factors)) => a.weighted(&b.shape, factors),
             (Binary::Mul, Some(factors), _) => b.weighted(&a.shape, factors),
-            (Binary::Mul, None, None) => {
-                // ab = ((a + b)² − (a − b)²) / 4
-                let [sum, difference] =
-                    self.activate_both([&a.plus(b)?, &a.minus(b)?], Unary::Square)?;
-                sum.minus(&difference)?.scaled(0.25)
-            }
+            (Binary::Mul, None, None) => self.product(a, b),
             (Binary::Div, ..) => {
                 let inverse = self.activate(b, Function::from(1.0) / Function::identity());
                 self.combine_unrelated(Binary::Mul, a, &inverse)
@@ -57,6 +52,9 @@ impl Network {
             (Binary::Min, ..) => b.minus(&self.activate(&b.minus(a)?, Unary::Relu)),
             (Binary::Pow, ..) => Err(unsupported!(
                 "the base or the exponent must be one constant; write it as Exp(y · Log(x))"
+            )),
+            (Binary::Greater | Binary::AtLeast | Binary::Gate, ..) => Err(unsupported!(
+                "it compares unrelated encrypted values; write the choice with Max, Min or Clip"
             )),
         }
     }
@@ -151,20 +149,14 @@ fn shared_formula(
     let len = shape::checked_len(&shape)?;
     let encrypted = if a.values().is_some() { b } else { a };
     let common = Formula::of(encrypted);
-    let operand = |tensor: &Tensor| match tensor.uniform_value() {
-        Some(value) => Some(common.with(value.into(), true)),
-        None => {
-            Some(Formula::of(tensor)).filter(|own| own.shares_base(&common) && tensor.len() == len)
-        }
-    };
-    let (Some(left), Some(right)) = (operand(a), operand(b)) else {
+    let (Some(left), Some(right)) = (common.express(a, len), common.express(b, len)) else {
         return Ok(None);
     };
     let stays_affine = match operation {
         Binary::Add | Binary::Sub => true,
         Binary::Mul => a.values().is_some() || b.values().is_some(),
         Binary::Div => b.values().is_some(),
-        Binary::Pow | Binary::Min | Binary::Max => false,
+        _ => false,
     };
     // A sum of two layers on one base is better as one layer.
     let needs_layer = !stays_affine || !(left.is_linear || right.is_linear);

@@ -2,24 +2,26 @@
 
 pub mod arithmetic;
 pub mod element;
+mod labels;
 pub mod network;
 mod node;
 mod plan;
+mod scope;
 pub mod shape;
 mod tensor;
-
-use std::collections::HashMap;
 
 use blindsight_graph::Graph;
 
 pub use self::element::Element;
+pub use self::labels::class_labels;
 pub use self::network::Network;
 pub use self::node::Node;
-pub use self::plan::{Plan, class_labels};
+pub use self::plan::Plan;
+use self::scope::{Scope, Value};
 pub use self::tensor::{Blend, Tensor};
-use crate::error::{Fault, ensure, unsupported};
+use crate::error::{Fault, ensure, invalid, unsupported};
 use crate::file::is_standard;
-use crate::file::proto::{GraphProto, NodeProto, TensorProto};
+use crate::file::proto::{AttributeType, GraphProto, NodeProto};
 use crate::limits::{MAX_TOTAL_VALUES, OPSETS};
 use crate::{Error, UnsupportedNode, operators};
 
@@ -43,166 +45,142 @@ pub fn import(graph: &GraphProto, opset: Option<i64>, maps: Maps) -> Result<Grap
     };
     let (network, inputs) = Network::new(&plan.inputs)
         .map_err(|fault| Error::Interface(format!("the inputs together: {fault}")))?;
-    let input_names = plan.inputs.iter().map(|(port, _)| port.name.as_str());
     let mut importer = Importer {
         opset,
         maps,
         network,
-        initializers: &plan.initializers,
-        values: input_names
-            .zip(inputs.into_iter().map(Value::Known))
-            .collect(),
-        readers: plan.outputs.iter().map(|&name| (name, 1)).collect(),
         total_values: 0,
     };
-    for name in plan.nodes.iter().flat_map(|node| node.present_inputs()) {
-        *importer.readers.entry(name).or_default() += 1;
-    }
+    let names = plan.inputs.iter().map(|(port, _)| port.name.as_str());
+    let tensors = importer.run(&plan, names.zip(inputs))?;
 
-    let mut unsupported = Vec::new();
-    for node in &plan.nodes {
-        let Err(fault) = importer.step(node) else {
-            continue;
-        };
-        let (name, operator) = (node.label().to_owned(), node.op_type.clone());
-        match fault {
-            Fault::Unsupported(remedy) => unsupported.push(UnsupportedNode {
-                name,
-                operator,
-                remedy,
-            }),
-            Fault::Invalid(reason) => {
-                return Err(Error::Node {
-                    name,
-                    operator,
-                    reason,
-                });
-            }
-        }
-    }
-    if !unsupported.is_empty() {
-        return Err(Error::Unsupported(unsupported));
-    }
-    let mut outputs = Vec::new();
-    for &name in &plan.outputs {
-        match importer.values.get(name) {
-            Some(Value::Known(output)) if output.values().is_none() => outputs.push((name, output)),
-            _ => {
-                return Err(Error::Interface(format!(
-                    "the output {name:?} does not depend on the input; export the model without it"
-                )));
-            }
-        }
+    let outputs: Vec<_> = plan.outputs.iter().copied().zip(&tensors).collect();
+    if let Some((name, _)) = outputs.iter().find(|(_, x)| x.values().is_some()) {
+        return Err(Error::Interface(format!(
+            "the output {name:?} does not depend on the input; export the model without it"
+        )));
     }
     (importer.network.finish(&outputs))
         .map_err(|fault| Error::Interface(format!("the outputs together: {fault}")))
 }
 
-#[derive(Clone)]
-enum Value {
-    Known(Tensor),
-    /// Follows from an unsupported node. The import goes on, to find the other such nodes.
-    Unknown {
-        is_encrypted: bool,
-    },
-}
-
-impl Value {
-    fn is_encrypted(&self) -> bool {
-        match self {
-            Self::Known(tensor) => tensor.values().is_none(),
-            Self::Unknown { is_encrypted } => *is_encrypted,
-        }
-    }
-}
-
-struct Importer<'a> {
+struct Importer {
     opset: i64,
     maps: Maps,
     network: Network,
-    initializers: &'a HashMap<&'a str, &'a TensorProto>,
-    /// The tensors that are still to be read.
-    values: HashMap<&'a str, Value>,
-    /// How often each tensor is still to be read.
-    readers: HashMap<&'a str, usize>,
     total_values: usize,
 }
 
-impl<'a> Importer<'a> {
+impl Importer {
+    /// The outputs of `plan`, from the `given` tensors.
+    fn run<'a>(
+        &mut self,
+        plan: &'a Plan<'a>,
+        given: impl Iterator<Item = (&'a str, Tensor)>,
+    ) -> Result<Vec<Tensor>, Error> {
+        let mut scope = Scope::new(plan, given);
+        let mut unsupported = Vec::new();
+        for node in &plan.nodes {
+            let Err(fault) = self.step(node, &mut scope) else {
+                continue;
+            };
+            let (name, operator) = (node.label().to_owned(), node.op_type.clone());
+            match fault {
+                Fault::Unsupported(remedy) => unsupported.push(UnsupportedNode {
+                    name,
+                    operator,
+                    remedy,
+                }),
+                Fault::Invalid(reason) => {
+                    return Err(Error::Node {
+                        name,
+                        operator,
+                        reason,
+                    });
+                }
+            }
+        }
+        let outputs = scope.read(plan.outputs.iter().copied());
+        match outputs.map_err(|fault| Error::Corrupt(fault.to_string()))? {
+            Some(outputs) if unsupported.is_empty() => Ok(outputs.into_iter().flatten().collect()),
+            _ => Err(Error::Unsupported(unsupported)),
+        }
+    }
+
     /// Lowers one node. Whatever happens, its outputs have values afterwards.
-    fn step(&mut self, proto: &'a NodeProto) -> Result<(), Fault> {
+    fn step<'a>(&mut self, proto: &'a NodeProto, scope: &mut Scope<'a>) -> Result<(), Fault> {
         let operator = operators::find(&proto.domain, &proto.op_type);
-        let mut inputs = proto
-            .present_inputs()
-            .filter_map(|name| self.values.get(name));
-        let reads_encrypted = inputs.any(Value::is_encrypted);
+        let reads_encrypted = proto.reads().any(|name| scope.is_encrypted(name));
         let is_encrypted =
             reads_encrypted && !operator.as_ref().is_ok_and(|o| o.reads_only_shapes());
-        let is_read = |(_, name): &(usize, &'a String)| self.readers.contains_key(name.as_str());
-        let outputs: Vec<_> = proto.output.iter().enumerate().filter(is_read).collect();
+        let outputs = proto.output.iter().enumerate();
+        let outputs: Vec<_> = outputs.filter(|(_, name)| scope.is_read(name)).collect();
         for (_, name) in &outputs {
-            self.values.insert(name, Value::Unknown { is_encrypted });
+            scope.define(name, Value::Unknown { is_encrypted });
         }
 
         let operator = operator?;
-        operator.admit(reads_encrypted)?;
+        let is_condition = outputs.iter().all(|(_, name)| scope.is_condition(name));
+        operator.admit(reads_encrypted, is_condition)?;
         proto.label().clone_into(&mut self.network.node);
         if self.maps == Maps::Apart && !operator.is_activation() {
             for name in proto.present_inputs() {
-                if let Some(Value::Known(tensor)) = self.values.get_mut(name) {
+                if let Some(tensor) = scope.tensor_mut(name) {
                     self.network.settle(tensor);
                 }
             }
         }
-        let Some(inputs) = self.read_inputs(proto)? else {
+        let Some(inputs) = scope.read(proto.input.iter().map(String::as_str))? else {
             return Ok(());
         };
-        let opset = self.opset;
-        let mut results = operator.lower(
-            &Node {
-                proto,
-                opset,
-                inputs,
-            },
-            &mut self.network,
-        )?;
+        let node = Node {
+            proto,
+            opset: self.opset,
+            inputs,
+        };
+        let mut results = if operator.is_branch() {
+            let Some(captured) = scope.read(proto.captures())? else {
+                return Ok(());
+            };
+            self.branch(&node, captured.into_iter().flatten())?
+        } else {
+            operator.lower(&node, &mut self.network)?
+        };
         for (index, name) in outputs {
-            let tensor = results
-                .get_mut(index)
-                .and_then(Option::take)
-                .ok_or_else(|| {
-                    unsupported!(
-                        "its output {name:?} cannot be computed; remove the nodes that read it"
-                    )
-                })?;
+            let tensor = results.get_mut(index).and_then(Option::take);
+            let tensor = tensor.ok_or_else(|| {
+                unsupported!(
+                    "its output {name:?} cannot be computed; remove the nodes that read it"
+                )
+            })?;
             self.check(&tensor)?;
-            self.values.insert(name, Value::Known(tensor));
+            scope.define(name, Value::Known(tensor));
         }
         Ok(())
     }
 
-    /// A node's inputs, or `None` if one is unknown. A tensor is freed after its last reader.
-    fn read_inputs(&mut self, proto: &'a NodeProto) -> Result<Option<Vec<Option<Tensor>>>, Fault> {
-        let mut inputs = Vec::new();
-        for name in proto.input.iter().map(String::as_str) {
-            let Some(readers) = self.readers.get_mut(name) else {
-                inputs.push(None);
-                continue;
-            };
-            *readers -= 1;
-            let value = match self.values.remove(name) {
-                Some(value) => value,
-                None => Value::Known(element::decode(self.initializers[name])?),
-            };
-            if *readers > 0 {
-                self.values.insert(name, value.clone());
-            }
-            let Value::Known(tensor) = value else {
-                return Ok(None);
-            };
-            inputs.push(Some(tensor));
+    /// The outputs of the subgraph that an If takes, given the tensors that the node captures.
+    fn branch(
+        &mut self,
+        node: &Node,
+        captured: impl Iterator<Item = Tensor>,
+    ) -> Result<Vec<Option<Tensor>>, Fault> {
+        let name = match node.scalar(0)? {
+            Some(0.0) => "else_branch",
+            _ => "then_branch",
+        };
+        let graph = node.attribute(name, AttributeType::Graph)?;
+        let graph = graph.and_then(|attribute| attribute.g.as_ref());
+        let graph = graph.ok_or_else(|| invalid!("{name} is missing"))?;
+        let names = node.proto.captures();
+        let given: Vec<_> = names.iter().copied().zip(captured).collect();
+        let outputs = Plan::of_branch(graph, names.into_iter())
+            .and_then(|plan| self.run(&plan, given.into_iter()));
+        match outputs {
+            Ok(outputs) => Ok(outputs.into_iter().map(Some).collect()),
+            Err(Error::Unsupported(nodes)) => Err(unsupported!("in its {name}, {}", nodes[0])),
+            Err(error) => Err(invalid!("in its {name}, {error}")),
         }
-        Ok(Some(inputs))
     }
 
     fn check(&mut self, tensor: &Tensor) -> Result<(), Fault> {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use blindsight_graph::{Affine, Function, Graph, Interval, Layer, Port, UNBOUNDED};
+use blindsight_graph::{Affine, Function, Graph, Interval, Layer, Port, UNBOUNDED, Unary};
 
 use super::{Element, Tensor, shape};
 use crate::error::Fault;
@@ -49,8 +49,13 @@ impl Formula {
         })
     }
 
-    pub fn shares_base(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.base, &other.base)
+    /// `tensor` as a function of this base, if it is one with `len` values or a single constant.
+    pub fn express(&self, tensor: &Tensor, len: usize) -> Option<Self> {
+        match tensor.uniform_value() {
+            Some(value) => Some(self.with(value.into(), true)),
+            None => Some(Self::of(tensor))
+                .filter(|own| Rc::ptr_eq(&own.base, &self.base) && tensor.len() == len),
+        }
     }
 
     /// Another function of the same base.
@@ -133,12 +138,10 @@ impl Network {
             deduced.1.min(formula.bounds.1),
         );
         self.images.push(formula.function.image(bounds));
+        let (arguments, function) = (Affine::clone(&formula.base), formula.function.clone());
         self.layers.push(Layer {
-            name: self.node.clone(),
-            shape: like.shape.clone(),
-            affine: Affine::clone(&formula.base),
-            function: formula.function.clone(),
             bounds,
+            ..Layer::new(&self.node, &like.shape, arguments, function)
         });
         let affine = Affine::source(self.layers.len(), like.len());
         Tensor {
@@ -156,6 +159,14 @@ impl Network {
                 ..self.realise(x, Formula::bounded(x, UNBOUNDED))
             };
         }
+    }
+
+    /// `ab = ((a + b)² − (a − b)²) / 4`, with broadcasting.
+    pub fn product(&mut self, a: &Tensor, b: &Tensor) -> Result<Tensor, Fault> {
+        let first = self.layers.len();
+        let [sum, difference] = self.activate_both([&a.plus(b)?, &a.minus(b)?], Unary::Square)?;
+        (self.layers[first..].iter_mut()).for_each(|layer| layer.is_product = true);
+        sum.minus(&difference)?.scaled(0.25)
     }
 
     /// An interval that holds every value of `x`, whatever the input.

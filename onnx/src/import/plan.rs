@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use blindsight_graph::Port;
 
-use super::{Element, element, shape};
+use super::{Element, shape};
 use crate::Error;
 use crate::file::proto::{GraphProto, NodeProto, TensorProto, ValueInfoProto};
 use crate::limits::MAX_PORTS;
 
 pub struct Plan<'a> {
+    /// Empty for a subgraph.
     pub inputs: Vec<(Port, Element)>,
     pub initializers: HashMap<&'a str, &'a TensorProto>,
     /// The nodes that the outputs depend on, each after those that it reads.
@@ -19,9 +20,7 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(graph: &'a GraphProto) -> Result<Self, Error> {
-        let initializers: HashMap<_, _> = (graph.initializer.iter())
-            .map(|tensor| (tensor.name.as_str(), tensor))
-            .collect();
+        let initializers = initializers(graph);
         // Old exporters list the weights among the inputs.
         let is_free = |input: &&ValueInfoProto| !initializers.contains_key(input.name.as_str());
         let inputs: Vec<_> = graph.input.iter().filter(is_free).collect();
@@ -32,12 +31,10 @@ impl<'a> Plan<'a> {
                 )));
             }
         }
-
         let mut given: HashSet<&str> = initializers.keys().copied().collect();
         if let Some(input) = inputs.iter().find(|input| !given.insert(&input.name)) {
             return Err(defined_twice(&input.name));
         }
-        given.remove("");
         let wiring = Wiring::new(graph, given)?;
         let order = wiring.order()?;
         let outputs = wiring.outputs(&order)?;
@@ -48,6 +45,32 @@ impl<'a> Plan<'a> {
             outputs,
         })
     }
+
+    /// The plan of a subgraph, which may read the `outer` tensors.
+    pub fn of_branch(
+        graph: &'a GraphProto,
+        outer: impl Iterator<Item = &'a str>,
+    ) -> Result<Self, Error> {
+        let initializers = initializers(graph);
+        let wiring = Wiring::new(graph, outer.chain(initializers.keys().copied()).collect())?;
+        let outputs: Vec<_> = graph.output.iter().map(|port| port.name.as_str()).collect();
+        outputs
+            .iter()
+            .try_for_each(|name| wiring.producer(name).map(drop))?;
+        Ok(Self {
+            inputs: Vec::new(),
+            initializers,
+            nodes: needed_by(&outputs, &wiring.order()?).0,
+            outputs,
+        })
+    }
+}
+
+fn initializers(graph: &GraphProto) -> HashMap<&str, &TensorProto> {
+    let tensors = graph.initializer.iter();
+    tensors
+        .map(|tensor| (tensor.name.as_str(), tensor))
+        .collect()
 }
 
 fn defined_twice(name: &str) -> Error {
@@ -64,7 +87,7 @@ fn needed_by<'a>(
     let mut nodes = Vec::new();
     for &node in order.iter().rev() {
         if (node.output.iter()).any(|name| needed.contains(name.as_str())) {
-            needed.extend(node.present_inputs());
+            needed.extend(node.reads());
             nodes.push(node);
         }
     }
@@ -111,7 +134,8 @@ struct Wiring<'a> {
 }
 
 impl<'a> Wiring<'a> {
-    fn new(graph: &'a GraphProto, given: HashSet<&'a str>) -> Result<Self, Error> {
+    fn new(graph: &'a GraphProto, mut given: HashSet<&'a str>) -> Result<Self, Error> {
+        given.remove("");
         let mut producers = HashMap::new();
         for (index, node) in graph.node.iter().enumerate() {
             for name in node.output.iter().filter(|name| !name.is_empty()) {
@@ -160,7 +184,7 @@ impl<'a> Wiring<'a> {
                 continue;
             }
             states[index] = State::Open;
-            for name in nodes[index].present_inputs() {
+            for name in nodes[index].reads() {
                 match self
                     .producer(name)?
                     .map(|producer| (producer, states[producer]))
@@ -222,42 +246,4 @@ impl<'a> Wiring<'a> {
         }
         Ok(None)
     }
-}
-
-/// The class names in a scikit-learn classifier's attributes, or in the table that its ArgMax indexes.
-pub fn class_labels(graph: &GraphProto) -> Vec<String> {
-    let texts = |list: &[Vec<u8>]| {
-        list.iter()
-            .map(|text| String::from_utf8_lossy(text).into_owned())
-            .collect()
-    };
-    let mut attributes = graph.node.iter().flat_map(|node| &node.attribute);
-    let listed = attributes.find_map(|attribute| match attribute.name.as_str() {
-        "classlabels_strings" => Some(texts(&attribute.strings)),
-        "classlabels_ints" | "classlabels_int64s" => {
-            Some(attribute.ints.iter().map(i64::to_string).collect())
-        }
-        _ => None,
-    });
-    let looked_up = || {
-        let index = graph
-            .node
-            .iter()
-            .rfind(|node| node.op_type == "ArgMax")?
-            .output
-            .first();
-        let is_look_up = |node: &&NodeProto| {
-            node.op_type == "ArrayFeatureExtractor" && node.input.get(1) == index
-        };
-        let name = graph.node.iter().find(is_look_up)?.input.first()?;
-        let table = graph
-            .initializer
-            .iter()
-            .find(|tensor| &tensor.name == name)?;
-        Some(match element::decode(table) {
-            Ok(numbers) => numbers.values()?.iter().map(f64::to_string).collect(),
-            Err(_) => texts(&table.string_data),
-        })
-    };
-    listed.or_else(looked_up).unwrap_or_default()
 }

@@ -224,9 +224,14 @@ impl Tensor {
                 start += part.len();
             }
         }
+        Self::end_to_end(parts)?.picked(shape, offsets)
+    }
+
+    /// The values of one or more tensors, in a row.
+    pub fn end_to_end(parts: &[&Self]) -> Result<Self, Fault> {
         let affines: Vec<&Affine> = parts.iter().map(|part| &*part.affine).collect();
-        let stacked = first.with(vec![offsets.len()], Affine::stack(&affines)?);
-        stacked.picked(shape, offsets)
+        let affine = Affine::stack(&affines)?;
+        Ok(parts[0].with(vec![affine.len()], affine))
     }
 
     /// The sum with broadcasting.

@@ -14,7 +14,6 @@ pub const OPERATORS: &[Operator] = &[
     operator("Constant", "Dense numbers.", Folded(constant)),
     operator("ConstantOfShape", "", Folded(constant_of_shape)),
     operator("Range", "", Folded(range)),
-    operator("ReduceProd", "", Folded(super::reduction::product)),
     operator("Mod", "", Folded(modulo)),
     operator("Ceil", "", Folded(|node| each(node, f64::ceil))),
     operator("Floor", "", Folded(|node| each(node, f64::floor))),
@@ -24,10 +23,6 @@ pub const OPERATORS: &[Operator] = &[
     operator("And", "", Folded(|node| compare(node, |a, b| a != 0.0 && b != 0.0))),
     operator("Or", "", Folded(|node| compare(node, |a, b| a != 0.0 || b != 0.0))),
     operator("Equal", "", Folded(|node| compare(node, |a, b| a == b))),
-    operator("Greater", "", Folded(|node| compare(node, |a, b| a > b))),
-    operator("GreaterOrEqual", "", Folded(|node| compare(node, |a, b| a >= b))),
-    operator("Less", "", Folded(|node| compare(node, |a, b| a < b))),
-    operator("LessOrEqual", "", Folded(|node| compare(node, |a, b| a <= b))),
 ];
 
 const MEASURE: &str = "Of any tensor, encrypted or not.";

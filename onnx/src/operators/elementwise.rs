@@ -2,9 +2,9 @@
 
 use blindsight_graph::Binary::{self, Add, Div, Max, Min, Mul, Pow, Sub};
 
-use super::Lowering::{General, Linear};
+use super::Lowering::General;
 use super::{Lowered, Operator, operator};
-use crate::import::{Network, Node, Tensor, shape};
+use crate::import::{Network, Node, Tensor};
 
 #[rustfmt::skip]
 pub const OPERATORS: &[Operator] = &[
@@ -18,12 +18,11 @@ pub const OPERATORS: &[Operator] = &[
     operator("Pow", POWER, General(|node, network| pair(Pow, node, network))),
     operator("Sub", FREE, General(|node, network| pair(Sub, node, network))),
     operator("Sum", FREE, General(|node, network| all(Add, node, network))),
-    operator("Where", "No layer. The condition must be constant.", Linear(choose)),
 ];
 
 const FREE: &str = "No layer.";
 const PRODUCT: &str = "No layer by a constant. Two encrypted tensors take one layer, by \
-    ab = ((a + b)² − (a − b)²) / 4, whose error follows the square of the larger factor.";
+    ab = ((a + b)² − (a − b)²) / 4. Calibration scales the factors to one size.";
 const QUOTIENT: &str = "No layer by a constant. An encrypted divisor takes a Reciprocal and a Mul.";
 const EXTREME: &str = "n inputs take ⌈log₂ n⌉ layers in a row, n − 1 in all.";
 const POWER: &str = "One layer. The base or the exponent must be a single constant.";
@@ -54,24 +53,4 @@ fn mean(node: &Node, network: &mut Network) -> Lowered {
 
 fn negate(node: &Node, network: &mut Network) -> Lowered {
     network.combine(Mul, node.input(0)?, &Tensor::scalar(-1.0))
-}
-
-fn choose(node: &Node) -> Lowered {
-    let (condition, yes, no) = (node.input(0)?, node.input(1)?, node.input(2)?);
-    let holds = node.constant(0)?;
-    let shape = shape::common(&condition.shape, &shape::common(&yes.shape, &no.shape)?)?;
-    let len = shape::checked_len(&shape)?;
-    let flat = |branch: &Tensor| branch.broadcast(&shape)?.reshaped(vec![len]);
-    let both = Tensor::concat(&[&flat(yes)?, &flat(no)?], 0)?;
-    let picks = (shape::broadcast_offsets(&condition.shape, &shape)?
-        .into_iter()
-        .enumerate())
-    .map(|(index, offset)| {
-        if holds[offset] != 0.0 {
-            index
-        } else {
-            len + index
-        }
-    });
-    both.picked(shape, picks.collect())
 }

@@ -1,16 +1,16 @@
 //! Operators that keep every value and change only its place or type.
 
-use super::Lowering::Linear;
-use super::{Lowered, Operator, operator};
+use super::Lowering::{Linear, Several};
+use super::{Lowered, Operator, Outputs, operator};
 use crate::error::{Fault, ensure, invalid, unsupported};
-use crate::import::{Element, Node, Tensor, shape};
+use crate::import::{Element, Network, Node, Tensor, shape};
 
 #[rustfmt::skip]
 pub const OPERATORS: &[Operator] = &[
     operator("Cast", CAST, Linear(|node| cast(node.input(0)?, Element::of(node.int("to", 0)?)?))),
     operator("CastLike", CAST, Linear(|node| cast(node.input(0)?, node.input(1)?.element))),
     operator("DepthToSpace", "", Linear(depth_to_space)),
-    operator("Dropout", "Inference only.", Linear(dropout)),
+    operator("Dropout", "Inference only.", Several(dropout)),
     operator("Flatten", "", Linear(flatten)),
     operator("Identity", "", Linear(|node| node.input(0).cloned())),
     operator("Reshape", "", Linear(reshape)),
@@ -38,13 +38,15 @@ fn cast(x: &Tensor, element: Element) -> Lowered {
     ))
 }
 
-fn dropout(node: &Node) -> Lowered {
+fn dropout(node: &Node, _: &mut Network) -> Outputs {
     if node.scalar(2)?.is_some_and(|training| training != 0.0) {
         return Err(unsupported!(
             "it is in training mode; export the model in evaluation mode"
         ));
     }
-    node.input(0).cloned()
+    let x = node.input(0)?;
+    let mask = Tensor::constant(x.shape.clone(), Element::Boolean, vec![1.0; x.len()]);
+    Ok(vec![Some(x.clone()), Some(mask)])
 }
 
 fn flatten(node: &Node) -> Lowered {

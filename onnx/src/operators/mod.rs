@@ -1,8 +1,11 @@
 //! The table of operators, and how each is lowered.
 
 mod activation;
+mod condition;
 mod constant;
 mod convolution;
+mod coordinates;
+mod einsum;
 mod elementwise;
 mod indexing;
 mod layout;
@@ -37,14 +40,23 @@ const GROUPS: &[Group] = &[
         title: "Linear",
         introduction: "These take no layer. A run of them becomes one sparse matrix.",
         domain: "",
-        tables: &[convolution::OPERATORS, matmul::OPERATORS, resize::OPERATORS],
+        tables: &[
+            convolution::OPERATORS,
+            matmul::OPERATORS,
+            einsum::OPERATORS,
+            resize::OPERATORS,
+        ],
     },
     Group {
         title: "Shape",
         introduction: "These take no layer, and vanish into the neighbouring matrices. \
             Shapes, axes and indices must be constant.",
         domain: "",
-        tables: &[layout::OPERATORS, indexing::OPERATORS],
+        tables: &[
+            layout::OPERATORS,
+            indexing::OPERATORS,
+            coordinates::OPERATORS,
+        ],
     },
     Group {
         title: "Functions of one value",
@@ -58,6 +70,12 @@ const GROUPS: &[Group] = &[
         introduction: "All of these broadcast.",
         domain: "",
         tables: &[elementwise::OPERATORS],
+    },
+    Group {
+        title: "Conditions",
+        introduction: "A choice that makes a function jump cannot be approximated, and calibration refuses it.",
+        domain: "",
+        tables: &[condition::OPERATORS],
     },
     Group {
         title: "Pooling and reduction",
@@ -116,6 +134,10 @@ enum Lowering {
     Activation(fn(&Node) -> Result<Function, Fault>),
     /// Takes only constant inputs.
     Folded(fn(&Node) -> Lowered),
+    /// Takes encrypted inputs only if its result is the condition of a Where.
+    Comparison(fn(&Node, &mut Network) -> Lowered),
+    /// Stands for one of its subgraphs, which the importer runs.
+    Branch,
     /// Reads the shape of its input, and no value.
     Measure(fn(&Node) -> Lowered),
 }
@@ -137,9 +159,18 @@ impl Operator {
         matches!(self.lowering, Lowering::Activation(_))
     }
 
+    pub fn is_branch(&self) -> bool {
+        matches!(self.lowering, Lowering::Branch)
+    }
+
     /// Refuses encrypted inputs where only constants will do.
-    pub fn admit(&self, reads_encrypted: bool) -> Result<(), Fault> {
-        if reads_encrypted && matches!(self.lowering, Lowering::Folded(_)) {
+    pub fn admit(&self, reads_encrypted: bool, is_condition: bool) -> Result<(), Fault> {
+        let needs_constants = match self.lowering {
+            Lowering::Folded(_) => true,
+            Lowering::Comparison(_) => !is_condition,
+            _ => false,
+        };
+        if reads_encrypted && needs_constants {
             return Err(unsupported!(
                 "this operator is supported on constants only; use a continuous function instead, {OUTSIDE}"
             ));
@@ -153,7 +184,8 @@ impl Operator {
             Lowering::Linear(lower) | Lowering::Folded(lower) | Lowering::Measure(lower) => {
                 lower(node)?
             }
-            Lowering::General(lower) => lower(node, network)?,
+            Lowering::Branch => return Ok(Vec::new()),
+            Lowering::General(lower) | Lowering::Comparison(lower) => lower(node, network)?,
             Lowering::Activation(function) => network.activate(node.input(0)?, function(node)?),
         };
         Ok(vec![Some(first)])
@@ -179,8 +211,13 @@ pub fn find(domain: &str, name: &str) -> Result<&'static Operator, Fault> {
         "ArgMax" => {
             unsupported!("it is supported only at the end of a model; end the model at its scores")
         }
-        "If" | "Loop" | "Scan" | "GRU" | "LSTM" | "RNN" => {
+        "Loop" | "Scan" | "GRU" | "LSTM" | "RNN" => {
             unsupported!("control flow and recurrence are not supported; export the model unrolled")
+        }
+        _ if name.starts_with("TreeEnsemble") || name.starts_with("SVM") => {
+            unsupported!(
+                "trees and kernel machines are not supported; fit a linear model or an MLP"
+            )
         }
         _ if name.starts_with("QLinear")
             || name.ends_with("uantizeLinear")

@@ -2,8 +2,8 @@
 
 use blindsight_graph::{Binary, Function, Unary};
 
-use super::Lowering::General;
-use super::{Lowered, Operator, operator};
+use super::Lowering::{General, Several};
+use super::{Lowered, Operator, Outputs, operator};
 use crate::error::{Fault, ensure, invalid, unsupported};
 use crate::import::arithmetic::fold;
 use crate::import::{Network, Node, Tensor, shape};
@@ -13,7 +13,7 @@ pub const OPERATORS: &[Operator] = &[
     operator("BatchNormalization", "No layer. Inference only.", General(batch)),
     operator("GroupNormalization", THREE, General(group)),
     operator("InstanceNormalization", THREE, General(instance)),
-    operator("LayerNormalization", "Three layers. Only the first output.", General(layer)),
+    operator("LayerNormalization", THREE, Several(layer)),
     operator("LpNormalization", THREE, General(lp)),
     operator("RMSNormalization", THREE, General(root_mean_square)),
 ];
@@ -69,11 +69,15 @@ fn batch(node: &Node, network: &mut Network) -> Lowered {
         .plus(&bias)
 }
 
-/// `x / √(mean(x²) + ε)` over `axes`.
-fn rescaled(node: &Node, x: &Tensor, axes: &[usize], network: &mut Network) -> Lowered {
+/// `1 / √(mean(x²) + ε)` over `axes`.
+fn inverse_rms(node: &Node, x: &Tensor, axes: &[usize], network: &mut Network) -> Lowered {
     let power = network.activate(x, Unary::Square).mean(axes)?;
     let power = power.plus(&Tensor::scalar(epsilon(node)?))?;
-    let inverse = network.activate(&power, Function::from(1.0) / Unary::Sqrt);
+    Ok(network.activate(&power, Function::from(1.0) / Unary::Sqrt))
+}
+
+fn rescaled(node: &Node, x: &Tensor, axes: &[usize], network: &mut Network) -> Lowered {
+    let inverse = inverse_rms(node, x, axes, network)?;
     network.combine(Binary::Mul, x, &inverse)
 }
 
@@ -99,9 +103,14 @@ fn trailing_axes(node: &Node) -> Result<Vec<usize>, Fault> {
     Ok((node.axis(-1)?..node.input(0)?.rank()).collect())
 }
 
-fn layer(node: &Node, network: &mut Network) -> Lowered {
-    let y = standardized(node, node.input(0)?, &trailing_axes(node)?, network)?;
-    scale_and_shift(node, &y, |parameter| parameter.broadcast(&y.shape), network)
+fn layer(node: &Node, network: &mut Network) -> Outputs {
+    let (x, axes) = (node.input(0)?, trailing_axes(node)?);
+    let mean = x.mean(&axes)?;
+    let centred = x.minus(&mean)?;
+    let inverse = inverse_rms(node, &centred, &axes, network)?;
+    let y = network.combine(Binary::Mul, &centred, &inverse)?;
+    let y = scale_and_shift(node, &y, |parameter| parameter.broadcast(&y.shape), network)?;
+    Ok([y, mean, inverse].map(Some).into())
 }
 
 fn root_mean_square(node: &Node, network: &mut Network) -> Lowered {
@@ -138,6 +147,8 @@ fn group(node: &Node, network: &mut Network) -> Lowered {
 pub enum Norm {
     L1,
     L2,
+    /// The largest magnitude.
+    Largest,
 }
 
 fn lp(node: &Node, network: &mut Network) -> Lowered {
@@ -151,12 +162,20 @@ fn lp(node: &Node, network: &mut Network) -> Lowered {
 
 /// `x` divided by its norm along `axis`.
 pub fn unit_length(x: &Tensor, axis: usize, norm: Norm, network: &mut Network) -> Lowered {
-    let (sizes, root) = match norm {
-        Norm::L1 if network.bounds(x).0 >= 0.0 => (x.clone(), Function::identity()),
-        Norm::L1 => (network.activate(x, Unary::Abs), Function::identity()),
-        Norm::L2 => (network.activate(x, Unary::Square), Unary::Sqrt.into()),
+    let sizes = match norm {
+        Norm::L2 => network.activate(x, Unary::Square),
+        _ if network.bounds(x).0 >= 0.0 => x.clone(),
+        _ => network.activate(x, Unary::Abs),
+    };
+    let (total, root) = match norm {
+        Norm::L1 => (sizes.sum(&[axis])?, Function::identity()),
+        Norm::L2 => (sizes.sum(&[axis])?, Unary::Sqrt.into()),
+        Norm::Largest => (
+            network.tournament(&sizes, &[axis], Unary::Relu)?,
+            Function::identity(),
+        ),
     };
     let inverse = Function::from(1.0) / root.combine(Binary::Max, LEAST_NORM);
-    let inverse = network.activate(&sizes.sum(&[axis])?, inverse);
+    let inverse = network.activate(&total, inverse);
     network.combine(Binary::Mul, x, &inverse)
 }

@@ -1,17 +1,18 @@
 //! Reductions over axes, and Softmax.
 
-use blindsight_graph::Affine;
+use blindsight_graph::Binary::Mul;
 use blindsight_graph::Unary::{Abs, Exp, Relu, Sigmoid, Softplus, Sqrt, Square};
 
 use super::Lowering::General;
 use super::layout::without_axes;
 use super::{Lowered, Operator, operator};
-use crate::error::{Fault, unsupported};
+use crate::error::{Fault, invalid, unsupported};
 use crate::import::network::Formula;
 use crate::import::{Network, Node, Tensor, shape};
 
 #[rustfmt::skip]
 pub const OPERATORS: &[Operator] = &[
+    operator("CumSum", "No layer.", General(|node, _| running_sum(node))),
     operator("LogSoftmax", "A logsumexp.", General(log_softmax)),
     operator("ReduceL1", "One layer.", General(|node, network| reduce(node, |x, axes| network.activate(x, Abs).sum(axes)))),
     operator("ReduceL2", "Two layers.", General(l2_norm)),
@@ -19,6 +20,7 @@ pub const OPERATORS: &[Operator] = &[
     operator("ReduceMax", "A maximum.", General(|node, network| reduce(node, |x, axes| network.tournament(x, axes, Relu)))),
     operator("ReduceMean", "No layer.", General(|node, _| reduce(node, mean))),
     operator("ReduceMin", "A maximum.", General(minimum)),
+    operator("ReduceProd", "n values take ⌈log₂ n⌉ layers.", General(product)),
     operator("ReduceSum", "No layer.", General(|node, _| reduce(node, Tensor::sum))),
     operator("ReduceSumSquare", "One layer.", General(|node, network| reduce(node, |x, axes| network.activate(x, Square).sum(axes)))),
     operator("Softmax", "A logsumexp and one more layer. Two classes take one layer in all.", General(softmax)),
@@ -62,21 +64,47 @@ fn minimum(node: &Node, network: &mut Network) -> Lowered {
     })
 }
 
-/// ReduceProd of a constant.
-pub fn product(node: &Node) -> Lowered {
-    let values = node.constant(0)?;
-    reduce(node, |x, axes| {
-        let mut shape = x.shape.clone();
-        axes.iter().for_each(|&axis| shape[axis] = 1);
-        let mut products = vec![1.0; shape::checked_len(&shape)?];
-        for (target, value) in shape::broadcast_offsets(&shape, &x.shape)?
-            .into_iter()
-            .zip(values)
-        {
-            products[target] *= value;
+fn product(node: &Node, network: &mut Network) -> Lowered {
+    fn along(x: &Tensor, axis: usize, network: &mut Network) -> Lowered {
+        let len = x.shape[axis];
+        if len == 1 {
+            return Ok(x.clone());
         }
-        Ok(x.with(shape, Affine::constant(products)))
+        if len == 0 {
+            return x.sum(&[axis])?.plus(&Tensor::scalar(1.0));
+        }
+        let half = len / 2;
+        let pairs = network.combine(
+            Mul,
+            &x.slice(axis, 0..half)?,
+            &x.slice(axis, half..2 * half)?,
+        )?;
+        let rest = Tensor::concat(&[&pairs, &x.slice(axis, 2 * half..len)?], axis)?;
+        along(&rest, axis, network)
+    }
+    reduce(node, |x, axes| {
+        (axes.iter()).try_fold(x.clone(), |x, &axis| along(&x, axis, network))
     })
+}
+
+fn running_sum(node: &Node) -> Lowered {
+    let x = node.input(0)?;
+    let axis = node
+        .scalar(1)?
+        .ok_or_else(|| invalid!("the axis is missing"))?;
+    let axis = x.axis(axis as i64)?;
+    let len = x.shape[axis];
+    shape::checked_len(&[len, len])?;
+    let skipped = usize::from(node.flag("exclusive", false)?);
+    let is_reversed = node.flag("reverse", false)?;
+    let blend = |index: usize| {
+        let summed = match is_reversed {
+            true => index + skipped..len,
+            false => 0..index + 1 - skipped,
+        };
+        summed.map(|index| (index, 1.0)).collect()
+    };
+    x.mix(axis, (0..len).map(blend))
 }
 
 /// Before opset 13 the classes run over every axis from `axis` on.

@@ -2,14 +2,17 @@
 
 use super::Lowering::Linear;
 use super::{Lowered, Operator, operator};
-use crate::error::{Fault, ensure, invalid, unsupported};
-use crate::import::{Blend, Node, shape};
+use crate::error::{Fault, ensure, invalid};
+use crate::import::{Blend, Node, Tensor, shape};
 
 #[rustfmt::skip]
 pub const OPERATORS: &[Operator] = &[
-    operator("Resize", "Nearest, linear or cubic, with every option but `tf_crop_and_resize`.", Linear(resize)),
+    operator("Resize", "Nearest, linear or cubic, with every option.", Linear(resize)),
     operator("Upsample", "Nearest or linear.", Linear(resize)),
 ];
+
+const COORDINATE_MODE: &str = "coordinate_transformation_mode";
+const CROP: &str = "tf_crop_and_resize";
 
 /// One axis to resize.
 #[derive(Clone, Copy)]
@@ -19,6 +22,8 @@ struct Stretch {
     to: usize,
     /// `to / from`, before `to` was rounded.
     scale: f64,
+    /// The ends of the part to take, as shares of the axis, if the mode crops.
+    crop: Option<[f64; 2]>,
 }
 
 /// Where an output index lies on the input axis.
@@ -40,14 +45,26 @@ fn resize(node: &Node) -> Lowered {
     let mut x = node.input(0)?.clone();
     for stretch in stretches(node)?
         .into_iter()
-        .filter(|stretch| stretch.scale != 1.0)
+        .filter(|stretch| stretch.scale != 1.0 || stretch.crop.is_some())
     {
         ensure!(
             stretch.from > 0 && stretch.scale > 0.0,
             "an axis is empty, or a scale is not positive"
         );
-        let blend = |index| filter.blend(stretch, coordinate(stretch, index as f64));
+        let place = |index: usize| {
+            let at = coordinate(stretch, index as f64);
+            let is_inside = (0.0..=(stretch.from - 1) as f32).contains(&(at as f32));
+            (is_inside || stretch.crop.is_none()).then_some(at)
+        };
+        let blend = |index| place(index).map_or_else(Vec::new, |at| filter.blend(stretch, at));
         x = x.mix(stretch.axis, (0..stretch.to).map(blend))?;
+        if stretch.crop.is_some() {
+            let outside = node.float("extrapolation_value", 0.0)?;
+            let fills = (0..stretch.to).map(|index| place(index).map_or(outside, |_| 0.0));
+            let mut shape = vec![1; x.rank()];
+            shape[stretch.axis] = stretch.to;
+            x = x.plus(&Tensor::list(x.element, fills).reshaped(shape)?)?;
+        }
     }
     Ok(x)
 }
@@ -63,11 +80,23 @@ fn stretches(node: &Node) -> Result<Vec<Stretch>, Fault> {
         Some(axes) => shape::axes(axes, x.rank())?,
         None => (0..x.rank()).collect(),
     };
+    let mut crops = vec![None; x.rank()];
+    if node.text(COORDINATE_MODE, "")? == CROP {
+        let ends = node.constant(1)?;
+        ensure!(
+            ends.len() == 2 * axes.len(),
+            "the region must have a start and an end for each axis"
+        );
+        for (index, &axis) in axes.iter().enumerate() {
+            crops[axis] = Some([ends[index], ends[axes.len() + index]]);
+        }
+    }
     let stretch = |axis: usize, scale: f64, round: fn(f64) -> f64| Stretch {
         axis,
         from: x.shape[axis],
         to: round(x.shape[axis] as f64 * scale) as usize,
         scale,
+        crop: crops[axis],
     };
 
     if node.optional(3).is_none_or(|sizes| sizes.len() == 0) {
@@ -114,23 +143,26 @@ fn coordinate(node: &Node) -> Result<Coordinate, Fault> {
     } else {
         "half_pixel"
     };
-    Ok(
-        match node.text("coordinate_transformation_mode", default)? {
-            "asymmetric" => |s, index| index / s.scale,
-            "half_pixel" => half_pixel,
-            "half_pixel_symmetric" => {
-                |s, index| half_pixel(s, index) + (s.from as f64 - s.to as f64 / s.scale) / 2.0
-            }
-            "pytorch_half_pixel" => |s, index| if s.to > 1 { half_pixel(s, index) } else { 0.0 },
-            "tf_half_pixel_for_nn" => |s, index| (index + 0.5) / s.scale,
-            "align_corners" => |s, index| index * (s.from - 1) as f64 / (s.to - 1).max(1) as f64,
-            other => {
-                return Err(unsupported!(
-                    "the coordinate mode {other:?} is not supported; crop with Slice, then resize"
-                ));
-            }
+    Ok(match node.text(COORDINATE_MODE, default)? {
+        "asymmetric" => |s, index| index / s.scale,
+        "half_pixel" => half_pixel,
+        "half_pixel_symmetric" => {
+            |s, index| half_pixel(s, index) + (s.from as f64 - s.to as f64 / s.scale) / 2.0
+        }
+        "pytorch_half_pixel" => |s, index| if s.to > 1 { half_pixel(s, index) } else { 0.0 },
+        "tf_half_pixel_for_nn" => |s, index| (index + 0.5) / s.scale,
+        "align_corners" => |s, index| index * (s.from - 1) as f64 / (s.to - 1).max(1) as f64,
+        CROP => |s, index| {
+            let [start, end] = s.crop.unwrap_or([0.0, 1.0]);
+            let share = if s.to > 1 {
+                index / (s.to - 1) as f64
+            } else {
+                0.5
+            };
+            (start + share * (end - start)) * (s.from - 1) as f64
         },
-    )
+        other => return Err(invalid!("the coordinate mode {other:?} is unknown")),
+    })
 }
 
 impl Filter {

@@ -11,9 +11,11 @@ use crate::import::{Element, Network, Node, Tensor};
 #[rustfmt::skip]
 pub const OPERATORS: &[Operator] = &[
     operator("ArrayFeatureExtractor", "No layer. The indices must be constant.", Linear(extract)),
+    operator("FeatureVectorizer", "No layer.", Linear(vectorize)),
+    operator("Imputer", "No layer. Only for NaN, which no encrypted input holds.", Linear(impute)),
     operator("LinearClassifier", LINEAR, Several(classify)),
     operator("LinearRegressor", LINEAR, General(regress)),
-    operator("Normalizer", "L1 or L2, in up to three layers. No layer for L1 after a Softmax.", General(normalize)),
+    operator("Normalizer", "L1 or L2 in up to three layers, or MAX. No layer for L1 after a Softmax.", General(normalize)),
     operator("Scaler", "No layer.", General(scale)),
     operator("ZipMap", "Passes the probabilities on as a tensor.", Linear(|node| node.input(0).cloned())),
 ];
@@ -40,6 +42,32 @@ fn extract(node: &Node) -> Lowered {
     indexing::gather(node, last)?.reshaped([leading, &[node.input(1)?.len()]].concat())
 }
 
+fn vectorize(node: &Node) -> Lowered {
+    let inputs = node.all_inputs()?;
+    let widths = node.sizes("inputdimensions", inputs.len(), 0)?;
+    let mut tables = Vec::new();
+    for (x, width) in inputs.into_iter().zip(widths) {
+        let rows = if x.rank() > 1 { x.shape[0].max(1) } else { 1 };
+        let table = x.reshaped(vec![rows, x.len() / rows])?;
+        // An input is cut or padded with zeros to its stated width.
+        let pick = |column| (column < table.shape[1]).then_some(column);
+        tables.push(table.take(1, (0..width).map(pick))?);
+    }
+    Ok(Tensor {
+        element: Element::Single,
+        ..Tensor::concat(&Vec::from_iter(&tables), 1)?
+    })
+}
+
+fn impute(node: &Node) -> Lowered {
+    if !node.float("replaced_value_float", 0.0)?.is_nan() {
+        return Err(unsupported!(
+            "replacing a number jumps; fill in the missing values before encryption"
+        ));
+    }
+    node.input(0).cloned()
+}
+
 fn scale(node: &Node, network: &mut Network) -> Lowered {
     let offset = list(node, "offset")?.unwrap_or_else(|| Tensor::scalar(0.0));
     let scale = list(node, "scale")?.unwrap_or_else(|| Tensor::scalar(1.0));
@@ -52,11 +80,8 @@ fn normalize(node: &Node, network: &mut Network) -> Lowered {
         "L1" if network.scores_of(&x).is_some() => return Ok(x),
         "L1" => Norm::L1,
         "L2" => Norm::L2,
-        other => {
-            return Err(unsupported!(
-                "the norm {other:?} is not supported; use L1 or L2"
-            ));
-        }
+        "MAX" => Norm::Largest,
+        other => return Err(invalid!("the norm {other:?} is unknown")),
     };
     unit_length(&x, x.axis(-1)?, norm, network)
 }

@@ -26,8 +26,13 @@ class Case:
     outputs: list[Array]
 
 
-def run_reference(name: str, model: onnx.ModelProto | Path, inputs: list[Array]) -> Case:
-    """The case whose outputs are onnxruntime's for the last output of the model."""
+def joined(tensors: list[Array]) -> Array:
+    """The only tensor, or all of them end to end in one row."""
+    return tensors[0] if len(tensors) == 1 else np.concatenate(tensors, axis=None)[None]
+
+
+def run_reference(name: str, model: onnx.ModelProto | Path, feeds: list[dict[str, Array]]) -> Case:
+    """The case whose outputs are onnxruntime's, without a classifier's label."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
@@ -35,12 +40,14 @@ def run_reference(name: str, model: onnx.ModelProto | Path, inputs: list[Array])
     source = model if isinstance(model, Path) else model.SerializeToString()
     session = onnxruntime.InferenceSession(source, options)
     outputs = []
-    for values in inputs:
-        output = session.run(None, {session.get_inputs()[0].name: values})[-1]
+    for feed in feeds:
         # ZipMap gives a dictionary for each row.
-        is_zipped = isinstance(output, list)
-        outputs.append(np.array([list(row.values()) for row in output]) if is_zipped else output)
-    return Case(name, model, inputs, outputs)
+        tensors = [
+            np.array([list(row.values()) for row in output]) if isinstance(output, list) else output
+            for output in session.run(None, feed)
+        ]
+        outputs.append(joined([tensor for tensor in tensors if tensor.dtype.kind == "f"]))
+    return Case(name, model, [joined(list(feed.values())) for feed in feeds], outputs)
 
 
 def write(cases: Iterable[Case]) -> None:

@@ -1,69 +1,13 @@
 """Usage: generated.py FOLDER. Seeded attribute sweeps and random graphs, run by onnxruntime."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
-from case import Array, Case, run_reference, write
+from case import Array, Case, write
+from net import Net, normal, pick, rng, sizes
 
-from onnx import NodeProto, TensorProto, helper, numpy_helper
-
-T = TypeVar("T")
-rng = np.random.default_rng(0)
-
-
-def normal(*shape: int) -> Array:
-    return np.asarray(rng.standard_normal(shape), np.float32)
-
-
-def pick(*options: T) -> T:
-    return options[rng.integers(len(options))]
-
-
-def sizes(count: int, least: int, most: int) -> list[int]:
-    return [int(size) for size in rng.integers(least, most + 1, count)]
-
-
-class Net:
-    """A model under construction. Its input is "x", and its output is its last node's."""
-
-    def __init__(self, shape: Sequence[int], opset: int = 21, dynamic: bool = False) -> None:
-        self.shape, self.opset, self.dynamic = shape, opset, dynamic
-        self.nodes: list[NodeProto] = []
-        self.weights: list[TensorProto] = []
-
-    def __call__(
-        self, operator: str, *inputs: str | Array | Sequence[int] | float, **attributes: Any
-    ) -> str:
-        """Adds a node, and an initializer for each input that is not a tensor's name."""
-        names = []
-        for value in inputs:
-            if not isinstance(value, str):
-                array = np.asarray(value, np.float32 if isinstance(value, float) else None)
-                value = f"w{len(self.weights)}"
-                self.weights.append(numpy_helper.from_array(array, value))
-            names.append(value)
-        output = f"t{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
-
-    def ml(self, operator: str, *inputs: str | Sequence[int], **attributes: Any) -> str:
-        return self(operator, *inputs, domain="ai.onnx.ml", **attributes)
-
-    def case(self, name: str, shift: float = 0) -> Case:
-        declared = [None if self.dynamic else self.shape[0], *self.shape[1:]]
-        graph = helper.make_graph(
-            self.nodes,
-            name,
-            [helper.make_tensor_value_info("x", TensorProto.FLOAT, declared)],
-            [helper.make_empty_tensor_value_info(self.nodes[-1].output[-1])],
-            self.weights,
-        )
-        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("ai.onnx.ml", 1)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
-        return run_reference(
-            name, model, [normal(*self.shape) + np.float32(shift) for _ in range(2)]
-        )
+from onnx import TensorProto, helper, numpy_helper
 
 
 def window(rank: int, kernel: list[int]) -> dict[str, Any]:
@@ -274,6 +218,55 @@ def scikit_learn() -> Iterator[Case]:
         features = net.ml("Normalizer", net.ml("ArrayFeatureExtractor", "x", [6, 0, 3]), norm=norm)
         net.ml("LinearRegressor", features, coefficients=normal(6), intercepts=normal(2), targets=2)
         yield net.case(f"LinearRegressor after {norm}")
+    net = Net([1, 5])
+    net.inputs["more"] = [1, 3]
+    filled = net.ml("Imputer", "x", imputed_value_floats=[7.0], replaced_value_float=np.nan)
+    net.ml("Normalizer", net.ml("FeatureVectorizer", filled, "more", inputdimensions=[4, 4]))
+    yield net.case("imputed and joined features over their maximum", shift=5)
+
+
+def sums_of_products() -> Iterator[Case]:
+    equations: list[tuple[str, list[tuple[int, ...]]]] = [
+        ("abc,cde->abde", [(3, 4), (4, 2, 5)]),
+        ("...c,dc", [(3, 4), (5, 4)]),
+        ("bij,jk,ki->bik", [(3, 4), (4, 2), (2, 3)]),
+        ("bij,kl->lb", [(3, 4), (2, 5)]),
+    ]
+    for equation, shapes in equations:
+        net = Net([1, *shapes[0]])
+        net("Einsum", "x", *(normal(*shape) for shape in shapes[1:]), equation=equation)
+        yield net.case(f"Einsum {equation}")
+
+
+def choices() -> Iterator[Case]:
+    net = Net([1, 9])
+    scaled = net("Mul", "x", 2.0)
+    net("Where", net("Greater", scaled, 1.0), "x", net("Div", net("Softplus", scaled), 2.0))
+    yield net.case("Softplus with a threshold, as PyTorch exports it")
+
+    net = Net([1, 9])
+    net("Where", net("LessOrEqual", "x", 0.0), net("Mul", "x", 0.1), net("Sqrt", "x"))
+    yield net.case("a choice whose other side is undefined")
+
+    for width in 1, 3:
+        net = Net([1, 4, width], dynamic=True)
+        hidden = net("Relu", "x")
+        is_single = net("Equal", net("Gather", net("Shape", hidden), [2]), [1])
+        squeeze = helper.make_node("ReduceSum", [hidden, "axes"], ["squeezed"], keepdims=0)
+        negate = helper.make_node("Neg", ["x"], ["negated"])
+        axes = [numpy_helper.from_array(np.array([2]), "axes")]
+        then_branch, else_branch = (
+            helper.make_graph(
+                [node],
+                "branch",
+                [],
+                [helper.make_tensor_value_info(node.output[0], TensorProto.FLOAT, None)],
+                weights,
+            )
+            for node, weights in [(squeeze, axes), (negate, [])]
+        )
+        net("If", is_single, then_branch=then_branch, else_branch=else_branch)
+        yield net.case(f"an If on a width of {width}")
 
 
 def user_cases() -> Iterator[Case]:
@@ -337,6 +330,8 @@ def cases() -> Iterator[Case]:
     yield from old_opsets()
     yield from stored_types()
     yield from scikit_learn()
+    yield from sums_of_products()
+    yield from choices()
     yield from user_cases()
 
 

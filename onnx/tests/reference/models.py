@@ -15,8 +15,8 @@ def random_case(path: Path) -> Case:
     port = next(port for port in graph.input if port.name not in weights)
     shape = [axis.dim_value or 1 for axis in port.type.tensor_type.shape.dim]
     rng = np.random.default_rng(0)
-    inputs = [scale * rng.random(shape, dtype=np.float32) for scale in (0.2, 1, 3)]
-    return run_reference(path.name, path, inputs)
+    feeds = [{port.name: scale * rng.random(shape, dtype=np.float32)} for scale in (0.2, 1, 3)]
+    return run_reference(path.name, path, feeds)
 
 
 if __name__ == "__main__":

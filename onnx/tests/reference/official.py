@@ -1,7 +1,7 @@
 """Usage: official.py FOLDER OPERATORS_MD. Adapts ONNX's own node tests for the listed operators.
 
-A test has several inputs and outputs, and a graph has one of each. So each output gives up to three
-cases: with the first input encrypted, with every operand encrypted, and with all inputs constant.
+Each output of a test gives up to three cases: with the first input encrypted, with every operand
+encrypted, and with all inputs constant.
 """
 
 import re
@@ -24,6 +24,7 @@ SYMMETRIC = {
     "Add",
     "Concat",
     "Div",
+    "Einsum",
     "Gemm",
     "MatMul",
     "Max",
@@ -37,7 +38,12 @@ SYMMETRIC = {
 
 LEFT_OUT = (
     # Documented as unsupported.
-    "tf_crop_and_resize",
+    "scatternd_add",
+    "scatternd_m",
+    "scatternd_batched_token_add",
+    "logcumsumexp",
+    "prelu_example_expanded",
+    "prelu_broadcast_expanded",
     "training",
     # Masks of infinities, products and maxima of nothing, and a constant output are refused.
     "attention",
@@ -141,9 +147,11 @@ def cases(reference: str) -> Iterator[Case]:
             if len(floats) > 1 and operators <= SYMMETRIC:
                 variants["all encrypted"] = floats
         ports = list(zip(graph.output, outputs, strict=True))
-        for port, expected in ports if operators == {"Split"} else ports[:1]:
+        for port, expected in ports[:1] if "MaxPool" in operators else ports:
             if expected.size and np.isfinite(expected).all():
                 for variant, encrypted in variants.items():
+                    if encrypted and expected.dtype == bool:
+                        continue  # A comparison jumps, and a mask is constant.
                     name = f"{test.name}, {port.name}, {variant}"
                     yield adapted(
                         name, test.model, arrays, encrypted, port.name, np.asarray(expected)
