@@ -4,10 +4,11 @@ use blindsight_graph::{Binary, Function, UNBOUNDED, Unary};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-const UNARY: [Unary; 13] = {
+const UNARY: [Unary; 17] = {
     use Unary::*;
     [
-        Abs, Atan, Cos, Erf, Exp, Log, Relu, Sigmoid, Sin, Softplus, Sqrt, Square, Tanh,
+        Abs, Atan, Ceil, Cos, Erf, Exp, Floor, Log, Relu, Round, Sigmoid, Sign, Sin, Softplus,
+        Sqrt, Square, Tanh,
     ]
 };
 const BINARY: [Binary; 10] = {

@@ -28,9 +28,9 @@ fn all_unsupported_nodes_are_listed_in_one_error() {
             .node("Conv", &["x", "x"], "own kernel", &[])
             .node("LSTM", &["own kernel"], "memory", &[])
             .node("Shape", &["memory"], "shape", &[])
-            .node("Floor", &["shape"], "harmless floor", &[])
-            .node("Reshape", &["memory", "harmless floor"], "reshaped", &[])
-            .node("Floor", &["reshaped"], "steps", &[])
+            .node("Mod", &["shape", "shape"], "harmless rest", &[])
+            .node("Reshape", &["memory", "harmless rest"], "reshaped", &[])
+            .node("Mod", &["reshaped", "shape"], "steps", &[])
             .node("Cast", &["x"], "rounded", &[("to", 7.into())])
             .node("Unheard\nOf", &["steps", "rounded"], "y", &[]),
     );
@@ -45,29 +45,6 @@ fn all_unsupported_nodes_are_listed_in_one_error() {
         "{message}"
     );
     assert_eq!(message.lines().count(), 1 + nodes.len());
-}
-
-#[test]
-fn a_comparison_may_only_choose_between_formulas_of_its_operand() {
-    let compared = || {
-        (with_input(&[1, 2]).floats("zero", &[], &[0.0])).node(
-            "Greater",
-            &["x", "zero"],
-            "above",
-            &[],
-        )
-    };
-    let step = compared().node("Cast", &["above"], "y", &[("to", 1.into())]);
-    assert_refused(
-        step,
-        "\"above\" (Greater): this operator is supported on constants only",
-    );
-    let unrelated = compared().input("other", &[1, 2]);
-    let choice = unrelated.node("Where", &["above", "x", "other"], "y", &[]);
-    assert_refused(
-        choice,
-        "\"y\" (Where): its condition depends on the encrypted data",
-    );
 }
 
 #[test]

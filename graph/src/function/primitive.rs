@@ -9,18 +9,26 @@ pub enum Unary {
     Abs,
     /// `atan x`
     Atan,
+    /// `⌈x⌉`
+    Ceil,
     /// `cos x`
     Cos,
     /// The Gauss error function.
     Erf,
     /// `e^x`
     Exp,
+    /// `⌊x⌋`
+    Floor,
     /// `ln x`
     Log,
     /// `max(x, 0)`
     Relu,
+    /// The nearest integer, and the even one of two.
+    Round,
     /// `1 / (1 + e^-x)`
     Sigmoid,
+    /// -1, 0 or 1.
+    Sign,
     /// `sin x`
     Sin,
     /// `ln(1 + e^x)`
@@ -65,12 +73,17 @@ impl Unary {
         match self {
             Self::Abs => x.abs(),
             Self::Atan => x.atan(),
+            Self::Ceil => x.ceil(),
             Self::Cos => x.cos(),
             Self::Erf => libm::erf(x),
             Self::Exp => x.exp(),
+            Self::Floor => x.floor(),
             Self::Log => x.ln(),
             Self::Relu => x.max(0.0),
+            Self::Round => x.round_ties_even(),
             Self::Sigmoid => 1.0 / (1.0 + (-x).exp()),
+            Self::Sign if x == 0.0 => 0.0,
+            Self::Sign => x.signum(),
             Self::Sin => x.sin(),
             // In this form the exponential cannot overflow.
             Self::Softplus => x.max(0.0) + (-x.abs()).exp().ln_1p(),

@@ -53,9 +53,12 @@ impl Network {
             (Binary::Pow, ..) => Err(unsupported!(
                 "the base or the exponent must be one constant; write it as Exp(y · Log(x))"
             )),
-            (Binary::Greater | Binary::AtLeast | Binary::Gate, ..) => Err(unsupported!(
-                "it compares unrelated encrypted values; write the choice with Max, Min or Clip"
-            )),
+            (Binary::Greater | Binary::AtLeast, ..) => {
+                let step = Function::identity().combine(operation, 0.0);
+                Ok(self.activate(&a.minus(b)?, step))
+            }
+            // `a` is 0 or 1.
+            (Binary::Gate, ..) => self.combine_unrelated(Binary::Mul, a, b),
         }
     }
 

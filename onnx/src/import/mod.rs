@@ -120,8 +120,7 @@ impl Importer {
         }
 
         let operator = operator?;
-        let is_condition = outputs.iter().all(|(_, name)| scope.is_condition(name));
-        operator.admit(reads_encrypted, is_condition)?;
+        operator.admit(reads_encrypted)?;
         proto.label().clone_into(&mut self.network.node);
         if self.maps == Maps::Apart && !operator.is_activation() {
             for name in proto.present_inputs() {

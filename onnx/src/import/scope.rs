@@ -1,11 +1,11 @@
 //! The tensors of one graph or subgraph, each kept until its last reader.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::plan::Plan;
 use super::{Tensor, element};
 use crate::error::Fault;
-use crate::file::proto::{NodeProto, TensorProto};
+use crate::file::proto::TensorProto;
 
 #[derive(Clone)]
 pub enum Value {
@@ -22,8 +22,6 @@ pub struct Scope<'a> {
     values: HashMap<&'a str, Value>,
     /// How often each tensor is still to be read.
     readers: HashMap<&'a str, usize>,
-    /// The tensors that are read other than as the condition of a Where.
-    operands: HashSet<&'a str>,
 }
 
 impl<'a> Scope<'a> {
@@ -33,14 +31,10 @@ impl<'a> Scope<'a> {
         for name in reads.chain(plan.outputs.iter().copied()) {
             *readers.entry(name).or_default() += 1;
         }
-        let operands = |node: &&'a NodeProto| node.reads().skip((node.op_type == "Where").into());
         Self {
             initializers: &plan.initializers,
             values: given.map(|(name, x)| (name, Value::Known(x))).collect(),
             readers,
-            operands: (plan.nodes.iter().flat_map(operands))
-                .chain(plan.outputs.iter().copied())
-                .collect(),
         }
     }
 
@@ -53,10 +47,6 @@ impl<'a> Scope<'a> {
 
     pub fn is_read(&self, name: &str) -> bool {
         self.readers.contains_key(name)
-    }
-
-    pub fn is_condition(&self, name: &str) -> bool {
-        !self.operands.contains(name)
     }
 
     pub fn define(&mut self, name: &'a str, value: Value) {

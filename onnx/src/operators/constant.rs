@@ -15,14 +15,6 @@ pub const OPERATORS: &[Operator] = &[
     operator("ConstantOfShape", "", Folded(constant_of_shape)),
     operator("Range", "", Folded(range)),
     operator("Mod", "", Folded(modulo)),
-    operator("Ceil", "", Folded(|node| each(node, f64::ceil))),
-    operator("Floor", "", Folded(|node| each(node, f64::floor))),
-    operator("Round", "", Folded(|node| each(node, f64::round_ties_even))),
-    operator("Sign", "", Folded(|node| each(node, |x| if x == 0.0 { x } else { x.signum() }))),
-    operator("Not", "", Folded(|node| each(node, |x| 1.0 - x))),
-    operator("And", "", Folded(|node| compare(node, |a, b| a != 0.0 && b != 0.0))),
-    operator("Or", "", Folded(|node| compare(node, |a, b| a != 0.0 || b != 0.0))),
-    operator("Equal", "", Folded(|node| compare(node, |a, b| a == b))),
 ];
 
 const MEASURE: &str = "Of any tensor, encrypted or not.";
@@ -94,23 +86,5 @@ fn modulo(node: &Node) -> Lowered {
     fold(node.input(0)?, node.input(1)?, |a, b| match a % b {
         rest if takes_sign_of_dividend || rest == 0.0 || (rest < 0.0) == (b < 0.0) => rest,
         rest => rest + b,
-    })
-}
-
-fn each(node: &Node, function: fn(f64) -> f64) -> Lowered {
-    let x = node.input(0)?;
-    let values = node.constant(0)?.iter().map(|&value| function(value));
-    Ok(Tensor::constant(
-        x.shape.clone(),
-        x.element,
-        values.collect(),
-    ))
-}
-
-fn compare(node: &Node, holds: fn(f64, f64) -> bool) -> Lowered {
-    let truths = fold(node.input(0)?, node.input(1)?, |a, b| holds(a, b).into())?;
-    Ok(Tensor {
-        element: Element::Boolean,
-        ..truths
     })
 }

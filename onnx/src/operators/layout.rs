@@ -27,14 +27,14 @@ fn cast(x: &Tensor, element: Element) -> Lowered {
         let values = values.iter().map(|&value| element.convert(value));
         return Ok(Tensor::constant(x.shape.clone(), element, values.collect()));
     }
-    if element.is_float() || element == x.element {
+    if element.is_float() || element == x.element || x.element == Element::Boolean {
         return Ok(Tensor {
             element,
             ..x.clone()
         });
     }
     Err(unsupported!(
-        "a cast to integers or booleans jumps; keep the values as floats"
+        "a cast to integers or booleans is not supported; keep the values as floats, and use Floor or a comparison"
     ))
 }
 

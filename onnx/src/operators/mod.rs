@@ -72,8 +72,9 @@ const GROUPS: &[Group] = &[
         tables: &[elementwise::OPERATORS],
     },
     Group {
-        title: "Conditions",
-        introduction: "A choice that makes a function jump cannot be approximated, and calibration refuses it.",
+        title: "Steps and conditions",
+        introduction: "A model in which one of these makes a function jump runs under [TFHE](tfhe.md). \
+            Each takes one layer, which it shares as the functions of one value do.",
         domain: "",
         tables: &[condition::OPERATORS],
     },
@@ -99,7 +100,7 @@ const GROUPS: &[Group] = &[
     Group {
         title: "Constants and shapes only",
         introduction: "These are computed at import, as is every other operator whose inputs are constant. \
-            A function that jumps cannot be approximated, so those here are refused on encrypted data.",
+            Those here are refused on encrypted data.",
         domain: "",
         tables: &[constant::OPERATORS],
     },
@@ -134,8 +135,6 @@ enum Lowering {
     Activation(fn(&Node) -> Result<Function, Fault>),
     /// Takes only constant inputs.
     Folded(fn(&Node) -> Lowered),
-    /// Takes encrypted inputs only if its result is the condition of a Where.
-    Comparison(fn(&Node, &mut Network) -> Lowered),
     /// Stands for one of its subgraphs, which the importer runs.
     Branch,
     /// Reads the shape of its input, and no value.
@@ -164,15 +163,10 @@ impl Operator {
     }
 
     /// Refuses encrypted inputs where only constants will do.
-    pub fn admit(&self, reads_encrypted: bool, is_condition: bool) -> Result<(), Fault> {
-        let needs_constants = match self.lowering {
-            Lowering::Folded(_) => true,
-            Lowering::Comparison(_) => !is_condition,
-            _ => false,
-        };
-        if reads_encrypted && needs_constants {
+    pub fn admit(&self, reads_encrypted: bool) -> Result<(), Fault> {
+        if reads_encrypted && matches!(self.lowering, Lowering::Folded(_)) {
             return Err(unsupported!(
-                "this operator is supported on constants only; use a continuous function instead, {OUTSIDE}"
+                "this operator is supported on constants only; replace it, {OUTSIDE}"
             ));
         }
         Ok(())
@@ -185,7 +179,7 @@ impl Operator {
                 lower(node)?
             }
             Lowering::Branch => return Ok(Vec::new()),
-            Lowering::General(lower) | Lowering::Comparison(lower) => lower(node, network)?,
+            Lowering::General(lower) => lower(node, network)?,
             Lowering::Activation(function) => network.activate(node.input(0)?, function(node)?),
         };
         Ok(vec![Some(first)])

@@ -248,6 +248,15 @@ def choices() -> Iterator[Case]:
     net("Where", net("LessOrEqual", "x", 0.0), net("Mul", "x", 0.1), net("Sqrt", "x"))
     yield net.case("a choice whose other side is undefined")
 
+    for logic in "And", "Or":
+        net = Net([1, 9])
+        steps = net("Round", net("Mul", "x", 2.0))
+        other = net("MatMul", "x", normal(9, 9))
+        holds = net(logic, net("Not", net("Equal", steps, 1.0)), net("Less", other, normal(9)))
+        signs = net("Where", net("Greater", other, "x"), net("Sign", other), normal(9))
+        net("Add", net("Where", holds, signs, "x"), net("Cast", holds, to=TensorProto.FLOAT))
+        yield net.case(f"choices between unrelated tensors, by {logic}")
+
     for width in 1, 3:
         net = Net([1, 4, width], dynamic=True)
         hidden = net("Relu", "x")

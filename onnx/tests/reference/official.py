@@ -36,6 +36,8 @@ SYMMETRIC = {
     "Sum",
 }
 
+COMPARISONS = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
+
 LEFT_OUT = (
     # Documented as unsupported.
     "scatternd_add",
@@ -150,8 +152,8 @@ def cases(reference: str) -> Iterator[Case]:
         for port, expected in ports[:1] if "MaxPool" in operators else ports:
             if expected.size and np.isfinite(expected).all():
                 for variant, encrypted in variants.items():
-                    if encrypted and expected.dtype == bool:
-                        continue  # A comparison jumps, and a mask is constant.
+                    if encrypted and expected.dtype == bool and operators - COMPARISONS:
+                        continue  # A mask is constant.
                     name = f"{test.name}, {port.name}, {variant}"
                     yield adapted(
                         name, test.model, arrays, encrypted, port.name, np.asarray(expected)
