@@ -13,7 +13,7 @@ pub struct Ciphertext {
 }
 
 impl Ciphertext {
-    /// The primes that are left. A rescale takes the highest.
+    /// The primes that are left. A rescale takes the highest level of them.
     pub fn basis(&self) -> Basis {
         self.parts[0].basis()
     }
@@ -48,37 +48,58 @@ impl Ciphertext {
     }
 }
 
-/// A ciphertext as it leaves [`crate::SecretKey::encrypt`], with a seed in place of its uniform half.
+/// A ciphertext as it leaves [`crate::SecretKey::encrypt`] or [`crate::PublicKey::encrypt`].
 #[derive(Clone, Debug)]
 pub struct Fresh {
     pub(crate) profile: &'static Profile,
-    pub(crate) seed: [u8; 32],
     pub(crate) body: Poly,
+    pub(crate) mask: Mask,
+}
+
+/// `c1`. Under the secret key it is uniform, and a seed stands for it.
+#[derive(Clone, Debug)]
+pub(crate) enum Mask {
+    Seeded([u8; 32]),
+    Whole(Poly),
 }
 
 impl Profile {
-    /// The length of [`Fresh::to_bytes`].
+    /// The length of [`Fresh::to_bytes`] under the secret key.
     pub fn fresh_bytes(&self) -> usize {
         32 + self.ring().packed_bytes(self.fresh_basis())
+    }
+
+    /// The length of [`Fresh::to_bytes`] under the public key.
+    pub fn public_fresh_bytes(&self) -> usize {
+        2 * self.ring().packed_bytes(self.fresh_basis())
     }
 }
 
 impl Fresh {
-    /// The seed, then `c0` packed.
+    /// The seed or else `c1` packed, then `c0` packed.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = self.seed.to_vec();
-        self.profile.ring().pack(&self.body, &mut bytes);
+        let (ring, mut bytes) = (self.profile.ring(), Vec::new());
+        match &self.mask {
+            Mask::Seeded(seed) => bytes.extend(seed),
+            Mask::Whole(mask) => ring.pack(mask, &mut bytes),
+        }
+        ring.pack(&self.body, &mut bytes);
         bytes
     }
 
-    /// Reads [`Self::to_bytes`].
+    /// Reads [`Self::to_bytes`] of either kind.
     pub fn from_bytes(profile: &'static Profile, bytes: &[u8]) -> Result<Self, Error> {
+        let (ring, basis) = (profile.ring(), profile.fresh_basis());
         let read = || {
-            let (&seed, body) = bytes.split_first_chunk()?;
+            let (mask, body) = bytes.split_at(bytes.len().checked_sub(ring.packed_bytes(basis))?);
+            let mask = match mask.try_into() {
+                Ok(seed) => Mask::Seeded(seed),
+                Err(_) => Mask::Whole(ring.unpack(mask, basis)?),
+            };
             Some(Self {
                 profile,
-                seed,
-                body: profile.ring().unpack(body, profile.fresh_basis())?,
+                body: ring.unpack(body, basis)?,
+                mask,
             })
         };
         read().ok_or(Error::Malformed("ciphertext"))
@@ -88,10 +109,13 @@ impl Fresh {
     pub fn expand(self) -> Ciphertext {
         let Self {
             profile,
-            seed,
             body,
+            mask,
         } = self;
-        let mask = profile.ring().uniform(&seed, body.basis());
+        let mask = match mask {
+            Mask::Seeded(seed) => profile.ring().uniform(&seed, body.basis()),
+            Mask::Whole(mask) => mask,
+        };
         Ciphertext {
             profile,
             parts: [body, mask],

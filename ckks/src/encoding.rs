@@ -5,6 +5,9 @@ use zeroize::{Zeroize, Zeroizing};
 
 use crate::{Complex, Error, Profile};
 
+/// More than a double has, and fewer than the ring takes.
+const LEADING_BITS: f64 = 56.0;
+
 /// A vector, encoded for use with ciphertexts. A short one takes less memory and is more precise.
 #[derive(Clone, Debug)]
 pub struct Plaintext {
@@ -21,10 +24,23 @@ impl Plaintext {
         basis: Basis,
         scale: f64,
     ) -> Result<Self, Error> {
-        let coefficients = encode(profile, values, basis, scale)?;
+        // Coefficients beyond a machine word are rounded to their leading bits, and shifted back.
+        let squares = values.iter().map(|&value| value.into().norm_sqr());
+        let peak = scale * squares.fold(0.0, f64::max).sqrt();
+        let shift = (peak.log2() - LEADING_BITS).ceil().clamp(0.0, 126.0) as u32;
+        let (ring, factor) = (profile.ring(), 1i128 << shift);
+        if shift > 0 && peak >= ring.product(basis) / 2.0 {
+            return Err(Error::Value(scale));
+        }
+        let coefficients = encode(profile, values, basis, scale / factor as f64)?;
+        let poly = ring.from_coefficients(&coefficients, basis);
         Ok(Self {
             profile,
-            poly: profile.ring().from_coefficients(&coefficients, basis),
+            poly: if shift == 0 {
+                poly
+            } else {
+                ring.sum(basis, [&poly * Constant::integer(factor)])
+            },
             scale,
         })
     }
@@ -33,6 +49,18 @@ impl Plaintext {
     pub fn memory_bytes(&self) -> usize {
         self.poly.memory_bytes()
     }
+}
+
+/// The message of a fresh ciphertext, which is wiped on drop.
+pub(crate) fn encode_secret<T: Copy + Into<Complex>>(
+    profile: &Profile,
+    values: &[T],
+) -> Result<Poly, Error> {
+    let basis = profile.fresh_basis();
+    let coefficients = encode(profile, values, basis, profile.scale())?;
+    Ok(profile
+        .secret_ring()
+        .from_coefficients(&coefficients, basis))
 }
 
 /// The rounded coefficients of the compact polynomial whose slots repeat `scale·values`.

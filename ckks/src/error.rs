@@ -37,9 +37,12 @@ pub enum Error {
     /// Two scales that must be equal are not.
     #[error("the scales 2^{:.6} and 2^{:.6} must be equal; match them with `multiply_constant`", .0.log2(), .1.log2())]
     Scale(f64, f64),
+    /// Two lifted ciphertexts have different primes.
+    #[error("ciphertexts of {0} and {1} primes cannot be added while lifted; lower them first")]
+    Bases(usize, usize),
     /// The profile has no key for this operation at this level.
     #[error(
-        "the profile has no {operation} key for a ciphertext of {primes} primes; restrict it to fewer"
+        "the profile has no key for this {operation} of a ciphertext of {primes} primes; restrict it to fewer, or take another profile"
     )]
     NoKey {
         /// What was asked for.

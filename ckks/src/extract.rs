@@ -5,21 +5,20 @@
 //! So just these `n` combinations of `c0` are kept. The rest of `c0` is never sent, and without it
 //! not even the key's holder can read the other slots or the imaginary parts.
 
-use blindsight_ring::{Basis, Poly, Sampler, Term};
+use blindsight_ring::{Basis, Poly, Ring, Sampler, Term};
 use zeroize::Zeroizing;
 
 use crate::keys::system_seed;
 use crate::profile::KeyKind;
 use crate::{Ciphertext, Error, Evaluator, Profile, SecretKey};
 
-const FIRST_PRIME: Basis = Basis::range(0..1);
-
-/// A few real values, encrypted modulo one prime. It can be decrypted, not computed on.
+/// A few real values, encrypted modulo the last level. It can be decrypted, not computed on.
 #[derive(Clone, Debug)]
 pub struct Extract {
     profile: &'static Profile,
     count: usize,
     scale: f64,
+    /// The combinations modulo each prime in turn.
     body: Vec<u32>,
     mask: Poly,
 }
@@ -28,37 +27,55 @@ impl Profile {
     /// The length of [`Extract::to_bytes`] for `count` values.
     pub fn extract_bytes(&self, count: usize) -> usize {
         size_of::<f64>()
-            + size_of::<u32>() * count.next_power_of_two()
-            + self.ring().packed_bytes(FIRST_PRIME)
+            + self.combination_bytes(count)
+            + self.ring().packed_bytes(self.basis_at(0))
     }
 
-    /// The largest scale at which a ciphertext of two primes can give values within `±bound` to
+    /// The largest scale at which a ciphertext at level 1 can give values within `±bound` to
     /// [`Evaluator::extract`].
     pub fn extract_scale(&self, bound: f64) -> f64 {
         // A combination is at most twice the mean magnitude, and must stay under half the modulus.
-        self.ring().product(self.fresh_basis().lowest(2)) / (4.0 * bound)
+        self.ring().product(self.basis_at(1)) / (4.0 * bound)
     }
 
-    fn first_prime(&self) -> f64 {
-        self.ring().product(FIRST_PRIME)
+    fn combination_bytes(&self, count: usize) -> usize {
+        size_of::<u32>() * count.next_power_of_two() * self.level_primes
     }
 }
 
-/// The `n` combinations of a polynomial's coefficients.
-fn combinations(coefficients: &[f64], n: usize) -> impl Iterator<Item = f64> {
-    let stride = coefficients.len() / (2 * n);
-    (0..n).map(move |k| {
-        coefficients[k * stride]
-            - if k == 0 {
+/// Each prime of a polynomial, with the `n` combinations of its coefficients modulo that prime.
+fn combinations(ring: &Ring, poly: &Poly, n: usize) -> Vec<(i64, Zeroizing<Vec<i64>>)> {
+    let stride = ring.degree() / (2 * n);
+    let of_prime = |position| {
+        let prime = Basis::range(position..position + 1);
+        let coefficients = Zeroizing::new(ring.to_coefficients(&poly.restrict(prime)));
+        let mirrored = |k: usize| {
+            if k == 0 {
                 0.0
             } else {
                 coefficients[(2 * n - k) * stride]
             }
-    })
+        };
+        let combinations = (0..n).map(|k| (coefficients[k * stride] - mirrored(k)) as i64);
+        (
+            ring.product(prime) as i64,
+            Zeroizing::new(combinations.collect()),
+        )
+    };
+    poly.basis().iter().map(of_prime).collect()
+}
+
+/// `1/a` modulo the prime `q`, from `q = (q div a)·a + q mod a`.
+fn inverse(a: i64, q: i64) -> i64 {
+    if a == 1 {
+        1
+    } else {
+        (q - q / a) * inverse(q % a, q) % q
+    }
 }
 
 impl Evaluator {
-    /// Extracts `count` values from `x`, which has at least two primes. With `n` the power of two
+    /// Extracts `count` values from `x`, which has a level left. With `n` the power of two
     /// from `count` up, value `j` is the mean real part of the slots that are `j` modulo `n`.
     ///
     /// The ciphertext is re-randomised with a fresh encryption of zero, and each value gets fresh
@@ -67,25 +84,12 @@ impl Evaluator {
         self.check_profile(x.profile)?;
         let (profile, n) = (self.profile(), count.next_power_of_two());
         crate::encoding::check_length(profile, n)?;
-        let x = x.restrict(2)?;
-        let (ring, basis) = (profile.ring(), x.basis());
-
-        let mut sampler = Sampler::new(&*system_seed()?);
-        let secret = |coefficients: Zeroizing<Vec<i64>>| {
-            profile
-                .secret_ring()
-                .from_coefficients(&coefficients, basis)
-        };
-        let ephemeral = secret(sampler.ternary(ring.degree(), profile.secret_weight));
-        let errors = [(); 2].map(|()| secret(sampler.errors(ring.degree())));
-        let public = &self.key_for(KeyKind::Public, basis, "public")?.rows[0];
-        let terms = [0, 1].map(|part| {
-            [
-                Term::from(&x.parts[part]),
-                &public[part] * &ephemeral,
-                Term::from(&errors[part]),
-            ]
-        });
+        let basis = profile.basis_at(1);
+        let x = x.restrict(basis.len())?;
+        let zero = self
+            .key_for(KeyKind::Public, basis, "encryption")?
+            .encrypt_zero(basis)?;
+        let terms = [0, 1].map(|part| [Term::from(&x.parts[part]), Term::from(&zero[part])]);
         let Ciphertext {
             parts: [body, mask],
             scale,
@@ -97,17 +101,25 @@ impl Evaluator {
 
         // Uniform on ±w has variance w²/3, and a value sums n combinations with weights of mean square 1/2.
         let width = flooding * scale * (6.0 / (n + 1) as f64).sqrt();
-        let mut flood =
-            || (width * (f64::from(sampler.word()) / f64::from(1u32 << 31) - 1.0)).round();
-        let body = ring.to_coefficients(&body);
-        let body = combinations(&body, n)
-            .map(|c| (c + flood()).rem_euclid(profile.first_prime()) as u32)
+        let mut sampler = Sampler::new(&*system_seed()?);
+        let mut uniform = || {
+            (u64::from(sampler.word()) << 32 | u64::from(sampler.word())) as i64 as f64
+                / i64::MAX as f64
+        };
+        let floods: Vec<_> = (0..n)
+            .map(|_| (width * uniform()).round() as i128)
             .collect();
+        let mut words = Vec::new();
+        for (q, combinations) in combinations(profile.ring(), &body, n) {
+            let flooded =
+                |(&c, flood): (&i64, &i128)| (i128::from(c) + flood).rem_euclid(q.into()) as u32;
+            words.extend(combinations.iter().zip(&floods).map(flooded));
+        }
         Ok(Extract {
             profile,
             count,
             scale,
-            body,
+            body: words,
             mask,
         })
     }
@@ -132,8 +144,7 @@ impl Extract {
             let (scale, rest) = bytes
                 .split_first_chunk()
                 .filter(|_| count <= profile.slots())?;
-            let (body, mask) =
-                rest.split_at_checked(size_of::<u32>() * count.next_power_of_two())?;
+            let (body, mask) = rest.split_at_checked(profile.combination_bytes(count))?;
             let scale =
                 Some(f64::from_le_bytes(*scale)).filter(|scale| (1e-100..1e100).contains(scale))?;
             let body = body
@@ -147,7 +158,7 @@ impl Extract {
                 count,
                 scale,
                 body,
-                mask: profile.ring().unpack(mask, FIRST_PRIME)?,
+                mask: profile.ring().unpack(mask, profile.basis_at(0))?,
             })
         };
         read().ok_or(Error::Malformed("encrypted result"))
@@ -165,23 +176,31 @@ impl SecretKey {
             extract.profile, profile,
             "the extract is of another profile"
         );
-        let (ring, q, n) = (
+        let (ring, basis, n) = (
             profile.secret_ring(),
-            profile.first_prime(),
-            extract.body.len(),
+            profile.basis_at(0),
+            extract.count.next_power_of_two(),
         );
-        let masked = ring.sum(FIRST_PRIME, [&extract.mask * &self.secret(FIRST_PRIME)]);
-        let masked = Zeroizing::new(ring.to_coefficients(&masked));
+        let masked = ring.sum(basis, [&extract.mask * &self.secret(basis)]);
+
+        // Garner's rule with balanced digits: each prime corrects the phases by a multiple of the last.
+        let (mut phases, mut modulus) = (Zeroizing::new(vec![0; n]), 1);
+        for ((q, masked), body) in combinations(ring, &masked, n)
+            .into_iter()
+            .zip(extract.body.chunks(n))
+        {
+            let inverse = inverse(modulus % q, q);
+            for ((phase, masked), &body) in phases.iter_mut().zip(masked.iter()).zip(body) {
+                let digit = (masked + i64::from(body) - *phase) % q * inverse;
+                *phase += modulus * ((digit + q / 2).rem_euclid(q) - q / 2);
+            }
+            modulus *= q;
+        }
 
         // Any polynomial with these combinations has the same real parts.
         let mut coefficients = Zeroizing::new(vec![0.0; 2 * n]);
-        for ((coefficient, masked), &body) in coefficients
-            .iter_mut()
-            .zip(combinations(&masked, n))
-            .zip(&extract.body)
-        {
-            let phase = masked + f64::from(body);
-            *coefficient = (phase - q * (phase / q).round()) / extract.scale;
+        for (coefficient, &phase) in coefficients.iter_mut().zip(phases.iter()) {
+            *coefficient = phase as f64 / extract.scale;
         }
         let slots = crate::encoding::Slots(profile.fourier().slots(&coefficients));
         slots

@@ -36,6 +36,7 @@ mod fourier;
 mod keys;
 pub mod noise;
 mod profile;
+mod work;
 
 pub use blindsight_ring::Basis;
 pub use ciphertext::{Ciphertext, Fresh};
@@ -43,8 +44,9 @@ pub use encoding::Plaintext;
 pub use error::Error;
 pub use evaluator::{Evaluator, Lifted};
 pub use extract::Extract;
-pub use keys::{KeyPart, SecretKey};
-pub use profile::{BootstrapSettings, KeyModulus, Profile};
+pub use keys::{KeyPart, PublicKey, SecretKey};
+pub use profile::{BootstrapSettings, KeyModulus, Profile, Security};
+pub use work::Work;
 
 /// The value of a slot.
 pub type Complex = num_complex::Complex64;

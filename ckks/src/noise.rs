@@ -6,6 +6,7 @@
 
 use blindsight_ring::ERROR_VARIANCE;
 
+use crate::profile::Gadget;
 use crate::{BootstrapSettings, Profile};
 
 /// The variance of one rounding.
@@ -16,15 +17,36 @@ pub fn encoding(period: usize) -> f64 {
     (period as f64 * ROUNDING).sqrt()
 }
 
-/// Of a fresh ciphertext with every slot in use.
+/// Of a fresh ciphertext under the secret key, with every slot in use.
 pub fn fresh(profile: &Profile) -> f64 {
     (profile.slots() as f64 * (ERROR_VARIANCE + ROUNDING)).sqrt()
 }
 
-/// Of a rescale, or of a rotation whose special primes exceed its digits: `r0 + r1·s` for the
-/// roundings `r0` and `r1`.
+/// Of a rescale or an encryption under the public key: `r0 + r1·s` for the roundings `r0` and `r1`.
 pub fn rescale(profile: &Profile) -> f64 {
-    (profile.slots() as f64 * (profile.secret_weight + 1) as f64 * ROUNDING).sqrt()
+    (profile.slots() as f64).sqrt() * extract(profile, 1)
+}
+
+/// Of a rotation by one key's step at the fresh basis. Each digit, uniform modulo `D`, meets a
+/// key's error and is divided by `P`; the division rounds as a rescale does.
+pub fn rotation(profile: &Profile) -> f64 {
+    let (ring, basis) = (profile.ring(), profile.fresh_basis());
+    let gadget = profile
+        .rotation_gadget(basis)
+        .expect("fresh ciphertexts rotate");
+    let Gadget { digits, special } = &profile.gadgets[gadget];
+    let shares = digits
+        .iter()
+        .map(|&digit| (ring.product(digit) / ring.product(*special)).powi(2));
+    let coefficient = shares.sum::<f64>() * profile.degree() as f64 * ROUNDING * ERROR_VARIANCE;
+    (profile.slots() as f64 * coefficient)
+        .sqrt()
+        .hypot(rescale(profile))
+}
+
+/// Of the rounding in an extract of `count` values, whose copies in the slots are averaged.
+pub fn extract(profile: &Profile, count: usize) -> f64 {
+    ((count.next_power_of_two() * (profile.secret_weight() + 1)) as f64 * ROUNDING).sqrt()
 }
 
 /// Of the phase that a bootstrap finds, in periods, for an input whose slots have this mean square

@@ -12,7 +12,9 @@ use super::{Family, Hoisting, LinearTransform, Powers};
 use crate::evaluator::check_scales;
 use crate::fourier::reverse_bits;
 use crate::profile::KeyKind;
-use crate::{BootstrapSettings, Ciphertext, Complex, Error, Evaluator, Lifted, Plaintext, Profile};
+use crate::{
+    BootstrapSettings, Ciphertext, Complex, Error, Evaluator, Lifted, Plaintext, Profile, Work,
+};
 
 /// The encoded transforms of a profile's bootstrap. It holds no key.
 ///
@@ -63,6 +65,13 @@ impl BootstrapSettings {
     /// The highest degree of a series.
     pub fn max_degree(&self) -> usize {
         (1 << self.series_primes.len()) - 1
+    }
+
+    /// What the bootstraps of `count` ciphertexts take, two at a time, with series of this degree.
+    /// The parts are measured: two transforms, and an exponential with its series.
+    pub fn work(&self, count: usize, degree: usize) -> Work {
+        let series = [0.0, 500.0][usize::from(degree > self.max_degree() / 2)];
+        Work(5700.0 + series) * count.div_ceil(2) + Work(2900.0 + series) * count
     }
 
     /// They bring the input's scale up to the whole fresh modulus.
@@ -310,10 +319,20 @@ impl Bootstrapper {
     }
 }
 
+fn in_all_slots(coefficients: &[Complex]) -> Vec<Vec<Complex>> {
+    coefficients.iter().map(|&c| vec![c]).collect()
+}
+
 impl Phase<'_> {
     /// `Re Σ coefficients[k]·z^k`, with the primes and the scale of a fresh ciphertext. Its noise is
     /// relative to 1, so the series should have about that size.
     pub fn series(&mut self, coefficients: &[Complex]) -> Result<Ciphertext, Error> {
+        self.series_by_slot(&in_all_slots(coefficients))
+    }
+
+    /// [`Self::series`] with another series in each slot. Each coefficient has a power of two of
+    /// values, which repeat; they are encoded as they are needed.
+    pub fn series_by_slot(&mut self, coefficients: &[Vec<Complex>]) -> Result<Ciphertext, Error> {
         let profile = self.check_degree(coefficients)?;
         let primes = profile.fresh_basis().len() + 1;
         // Taking the real part doubles the scale.
@@ -332,10 +351,13 @@ impl Phase<'_> {
         scale: f64,
     ) -> Result<Ciphertext, Error> {
         self.check_degree(coefficients)?;
-        Ok(self.powers.lifted(coefficients, 2, scale)?.lower())
+        Ok(self
+            .powers
+            .lifted(&in_all_slots(coefficients), 2, scale)?
+            .lower())
     }
 
-    fn check_degree(&self, coefficients: &[Complex]) -> Result<&'static Profile, Error> {
+    fn check_degree<T>(&self, coefficients: &[T]) -> Result<&'static Profile, Error> {
         let (profile, degree) = (
             self.evaluator.profile(),
             coefficients.len().saturating_sub(1),

@@ -6,5 +6,5 @@ mod linear;
 mod polynomial;
 
 pub use bootstrap::{Bootstrapper, Coefficients, Phase};
-pub use linear::{Hoisting, LinearTransform};
+pub use linear::{Hoisting, LinearTransform, Place, Plan};
 pub use polynomial::{Family, Powers};

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use blindsight_ring::Basis;
 
 use crate::evaluator::Products;
-use crate::{Ciphertext, Complex, Error, Evaluator, Lifted};
+use crate::{Ciphertext, Complex, Error, Evaluator, Lifted, Plaintext};
 
 /// The polynomials `T_k` that coefficients refer to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,9 +29,12 @@ pub struct Powers<'a> {
     powers: BTreeMap<usize, Ciphertext>,
 }
 
+/// A coefficient in each slot: a power of two of values, which repeat.
+type Coefficient = Vec<Complex>;
+
 /// A polynomial's terms at one level.
 struct Terms {
-    linear: Vec<(usize, Complex)>,
+    linear: Vec<(usize, Coefficient)>,
     quotients: Vec<(usize, Ciphertext)>,
 }
 
@@ -39,52 +42,67 @@ impl<'a> Powers<'a> {
     /// Prepares for polynomials in `x` of about `degree`. The scale of `x` should be near its
     /// primes, so that its powers keep that scale.
     pub fn new(evaluator: &'a Evaluator, x: Ciphertext, family: Family, degree: usize) -> Self {
-        let baby_steps = 1 << (Self::depth(degree) / 2).max(2);
         Self {
             evaluator,
             family,
-            baby_steps,
+            baby_steps: Self::baby_steps(degree),
             powers: BTreeMap::from([(1, x)]),
         }
     }
 
-    /// The primes that a polynomial of this degree takes.
+    /// The levels that a polynomial of this degree takes.
     ///
     /// The last few degrees under a power of two take extra products to fit that depth.
     pub fn depth(degree: usize) -> usize {
         degree.max(1).ilog2() as usize + 1
     }
 
+    /// About how many products of ciphertexts a polynomial of this degree takes.
+    pub fn products_for(degree: usize) -> usize {
+        let babies = Self::baby_steps(degree).min(degree.max(1));
+        babies + (degree + 1) / babies + Self::depth(degree) - babies.ilog2() as usize - 2
+    }
+
+    fn baby_steps(degree: usize) -> usize {
+        1 << (Self::depth(degree) / 2).max(2)
+    }
+
     /// `Σ coefficients[k]·T_k`, at exactly `scale`.
     pub fn evaluate(&mut self, coefficients: &[Complex], scale: f64) -> Result<Ciphertext, Error> {
         let depth = Self::depth(coefficients.len().saturating_sub(1));
         self.evaluator.check_profile(self.powers[&1].profile)?;
-        self.powers[&1].require(depth + 1)?;
-        self.rescaled(coefficients, self.top().len() - depth, scale)
+        self.powers[&1].require((depth + 1) * self.level_primes())?;
+        let coefficients: Vec<_> = coefficients.iter().map(|&c| vec![c]).collect();
+        self.rescaled(
+            &coefficients,
+            self.top().len() - depth * self.level_primes(),
+            scale,
+        )
     }
 
     /// The polynomial at `scale` with `primes` primes, before its rescale.
     pub(crate) fn lifted(
         &mut self,
-        coefficients: &[Complex],
+        coefficients: &[Coefficient],
         primes: usize,
         scale: f64,
     ) -> Result<Lifted, Error> {
         let terms = self.terms(coefficients, primes, scale)?;
         self.evaluator
-            .relinearise(&self.products(&terms, primes, scale))
+            .relinearise(&self.products(&terms, primes, scale)?)
     }
 
     fn rescaled(
         &mut self,
-        coefficients: &[Complex],
+        coefficients: &[Coefficient],
         primes: usize,
         scale: f64,
     ) -> Result<Ciphertext, Error> {
-        let dropped = self.top().lowest(primes + 1).highest(1);
+        let before = primes + self.level_primes();
+        let dropped = self.top().lowest(before) - self.top().lowest(primes);
         let scale = scale * self.evaluator.profile().ring().product(dropped);
-        let terms = self.terms(coefficients, primes + 1, scale)?;
-        let sum = self.products(&terms, primes + 1, scale);
+        let terms = self.terms(coefficients, before, scale)?;
+        let sum = self.products(&terms, before, scale)?;
         if sum.products.is_empty() {
             self.evaluator.rescale(&self.evaluator.combine(&sum))
         } else {
@@ -94,11 +112,12 @@ impl<'a> Powers<'a> {
 
     fn terms(
         &mut self,
-        coefficients: &[Complex],
+        coefficients: &[Coefficient],
         primes: usize,
         scale: f64,
     ) -> Result<Terms, Error> {
-        let reach = self.baby_steps.min(1 << (self.top().len() - primes));
+        let spent = (self.top().len() - primes) / self.level_primes();
+        let reach = self.baby_steps.min(1 << spent);
         let mut terms = Terms {
             linear: Vec::new(),
             quotients: Vec::new(),
@@ -108,19 +127,16 @@ impl<'a> Powers<'a> {
             let giant = 1 << (rest.len() - 1).ilog2();
             let quotient = self.split_off(&mut rest, giant);
             let giant_scale = self.power(giant)?.scale;
-            match quotient[..] {
-                [constant] => terms.linear.push((giant, constant)),
+            match &quotient[..] {
+                [constant] => terms.linear.push((giant, constant.clone())),
                 _ => terms.quotients.push((
                     giant,
                     self.rescaled(&quotient, primes, scale / giant_scale)?,
                 )),
             }
         }
-        for (k, &coefficient) in rest
-            .iter()
-            .enumerate()
-            .filter(|&(_, &c)| c != Complex::ZERO)
-        {
+        let is_zero = |coefficient: &Coefficient| coefficient.iter().all(|&c| c == Complex::ZERO);
+        for (k, coefficient) in rest.into_iter().enumerate().filter(|(_, c)| !is_zero(c)) {
             if k > 0 {
                 self.power(k)?;
             }
@@ -129,39 +145,53 @@ impl<'a> Powers<'a> {
         Ok(terms)
     }
 
-    fn products<'b>(&'b self, terms: &'b Terms, primes: usize, scale: f64) -> Products<'b> {
-        let (constant, linear): (Vec<_>, Vec<_>) = terms.linear.iter().partition(|(k, _)| *k == 0);
-        Products {
-            basis: self.top().lowest(primes),
-            scale,
-            products: terms
+    fn products<'b>(
+        &'b self,
+        terms: &'b Terms,
+        primes: usize,
+        scale: f64,
+    ) -> Result<Products<'b>, Error> {
+        let mut sum = Products::at(self.top().lowest(primes), scale);
+        sum.products.extend(
+            terms
                 .quotients
                 .iter()
-                .map(|(giant, quotient)| [quotient, &self.powers[giant]])
-                .collect(),
-            linear: linear
-                .iter()
-                .map(|&&(k, c)| (c, &self.powers[&k]))
-                .collect(),
-            constant: constant.iter().map(|(_, c)| c).sum(),
+                .map(|(giant, quotient)| [quotient, &self.powers[giant]]),
+        );
+        for (k, coefficient) in &terms.linear {
+            match (&coefficient[..], self.powers.get(k)) {
+                (&[c], Some(power)) => sum.linear.push((c, power)),
+                (&[c], None) => sum.constant = c,
+                (values, power) => {
+                    let scale = scale / power.map_or(1.0, |power| power.scale);
+                    sum.plain.push((
+                        Plaintext::new(self.evaluator.profile(), values, sum.basis, scale)?,
+                        power,
+                    ));
+                }
+            }
         }
+        Ok(sum)
     }
 
     /// Divides by `T_giant`: returns the quotient and leaves the remainder.
-    fn split_off(&self, coefficients: &mut Vec<Complex>, giant: usize) -> Vec<Complex> {
+    fn split_off(&self, coefficients: &mut Vec<Coefficient>, giant: usize) -> Vec<Coefficient> {
         let mut quotient = coefficients.split_off(giant);
         if self.family == Family::Chebyshev {
             // T_(g+j) = 2·T_g·T_j - T_(g-j).
             for (j, coefficient) in quotient.iter_mut().enumerate().skip(1) {
-                coefficients[giant - j] -= *coefficient;
-                *coefficient *= 2.0;
+                for (lower, c) in coefficients[giant - j].iter_mut().zip(coefficient) {
+                    *lower -= *c;
+                    *c *= 2.0;
+                }
             }
         }
         quotient
     }
 
-    /// `T_k`, at depth `ceil(log2 k)`.
-    fn power(&mut self, k: usize) -> Result<Ciphertext, Error> {
+    /// `T_k` for `k` from 1, at depth `ceil(log2 k)`.
+    pub fn power(&mut self, k: usize) -> Result<Ciphertext, Error> {
+        assert!(k > 0, "T_0 is a constant");
         if let Some(power) = self.powers.get(&k) {
             return Ok(power.clone());
         }
@@ -175,8 +205,6 @@ impl<'a> Powers<'a> {
                     .then(|| self.power(2 * high - k))
                     .transpose()?;
                 let sum = Products {
-                    basis: a.basis(),
-                    scale: a.scale * b.scale,
                     products: vec![[&a, &doubled]],
                     linear: difference
                         .iter()
@@ -187,12 +215,17 @@ impl<'a> Powers<'a> {
                     } else {
                         Complex::ZERO
                     },
+                    ..Products::at(a.basis(), a.scale * b.scale)
                 };
                 self.evaluator.relinearise(&sum)?.rescale()?
             }
         };
         self.powers.insert(k, power.clone());
         Ok(power)
+    }
+
+    fn level_primes(&self) -> usize {
+        self.evaluator.profile().level_primes
     }
 
     fn top(&self) -> Basis {

@@ -15,9 +15,23 @@ pub(crate) struct Products<'a> {
     pub products: Vec<[&'a Ciphertext; 2]>,
     pub linear: Vec<(Complex, &'a Ciphertext)>,
     pub constant: Complex,
+    /// Further terms, whose coefficients differ from slot to slot and are scaled already.
+    pub plain: Vec<(Plaintext, Option<&'a Ciphertext>)>,
 }
 
 impl Products<'_> {
+    /// The empty sum.
+    pub fn at(basis: Basis, scale: f64) -> Self {
+        Self {
+            basis,
+            scale,
+            products: Vec::new(),
+            linear: Vec::new(),
+            constant: Complex::ZERO,
+            plain: Vec::new(),
+        }
+    }
+
     fn linear_terms(&self, part: usize) -> impl Iterator<Item = Term<'_>> {
         let scaled = self
             .linear
@@ -25,7 +39,11 @@ impl Products<'_> {
             .map(move |&(c, x)| &x.parts[part] * constant(c, self.scale / x.scale));
         let constant = (part == 0 && self.constant != Complex::ZERO)
             .then(|| constant(self.constant, self.scale).into());
-        scaled.chain(constant)
+        let plain = self.plain.iter().filter_map(move |(plain, x)| match x {
+            Some(x) => Some(&x.parts[part] * &plain.poly),
+            None => (part == 0).then(|| Term::from(&plain.poly)),
+        });
+        scaled.chain(constant).chain(plain)
     }
 }
 
@@ -64,10 +82,7 @@ impl Evaluator {
         self.check_profile(b.profile)?;
         check_scales(a.scale, b.scale)?;
         if a.parts[0].basis() != b.parts[0].basis() {
-            return Err(Error::Exhausted {
-                needed: a.basis().len(),
-                found: b.basis().len(),
-            });
+            return Err(Error::Bases(a.basis().len(), b.basis().len()));
         }
         let terms = [0, 1].map(|part| [Term::from(&a.parts[part]), Term::from(&b.parts[part])]);
         Ok(Lifted {
@@ -114,11 +129,8 @@ impl Evaluator {
         self.check_profile(x.profile)?;
         let linear = vec![(factor.into(), x)];
         Ok(self.combine(&Products {
-            basis: x.basis(),
-            scale,
-            products: Vec::new(),
             linear,
-            constant: Complex::ZERO,
+            ..Products::at(x.basis(), scale)
         }))
     }
 
@@ -126,20 +138,16 @@ impl Evaluator {
     pub fn multiply(&self, a: &Ciphertext, b: &Ciphertext) -> Result<Ciphertext, Error> {
         let (basis, scale) = (self.shared_basis(a, b)?, a.scale * b.scale);
         self.relinearise(&Products {
-            basis,
-            scale,
             products: vec![[a, b]],
-            linear: Vec::new(),
-            constant: Complex::ZERO,
+            ..Products::at(basis, scale)
         })?
         .rescale()
     }
 
-    /// Divides the encoding, and so the scale, by the highest prime, and drops it.
+    /// Divides the encoding, and so the scale, by the highest level's primes, and drops them.
     pub fn rescale(&self, x: &Ciphertext) -> Result<Ciphertext, Error> {
         self.check_profile(x.profile)?;
-        x.require(2)?;
-        let (ring, prime) = (self.profile.ring(), x.basis().highest(1));
+        let (ring, prime) = (self.profile.ring(), self.profile.top_level(x.basis())?);
         Ok(Ciphertext {
             parts: ring.divide(x.parts.each_ref(), prime),
             scale: x.scale / ring.product(prime),

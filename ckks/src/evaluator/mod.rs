@@ -6,6 +6,7 @@ mod switching;
 
 pub(crate) use arithmetic::Products;
 pub(crate) use rotation::Routes;
+pub(crate) use switching::Digits;
 pub use switching::Lifted;
 
 use crate::profile::{KeyKind, KeySpec};
@@ -43,7 +44,7 @@ impl Evaluator {
 
     /// The memory that its keys take.
     pub fn memory_bytes(&self) -> usize {
-        self.keys.iter().map(KeyPart::memory_bytes).sum()
+        self.profile.key_memory_bytes()
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = &KeyPart> {

@@ -4,8 +4,11 @@ use std::collections::VecDeque;
 
 use blindsight_ring::{Constant, Term};
 
-use crate::profile::KeyKind;
+use crate::profile::{KeyKind, KeySpec};
 use crate::{Ciphertext, Error, Evaluator, KeyPart, Lifted, Profile};
+
+/// A longer way is no way. Powers of two reach any rotation in fewer.
+const MAX_HOPS: usize = 16;
 
 /// The shortest way to every rotation with one gadget's keys, for vectors of some period.
 pub(crate) struct Routes {
@@ -29,7 +32,7 @@ impl Routes {
         let mut reached = vec![None; period];
         reached[0] = Some((0, 0));
         let mut queue = VecDeque::from([(0, 0)]);
-        while let Some((rotation, hops)) = queue.pop_front() {
+        while let Some((rotation, hops @ ..MAX_HOPS)) = queue.pop_front() {
             for &step in &steps {
                 let next = (rotation + step) & (period - 1);
                 if reached[next].is_none() {
@@ -157,20 +160,26 @@ impl Evaluator {
     }
 
     fn hop_keys(&self, gadget: usize, steps: isize) -> Result<Vec<&KeyPart>, Error> {
-        let slots = self.profile.slots();
-        if let Some(key) = self.key(KeyKind::Rotation(steps as usize % slots), gadget) {
-            return Ok(vec![key]);
+        let hops = self.profile.hops(gadget, steps)?.into_iter();
+        Ok(hops.map(|step| self.rotation_key(gadget, step)).collect())
+    }
+}
+
+impl Profile {
+    /// The fewest steps of one gadget's keys that add up to a rotation.
+    pub(crate) fn hops(&self, gadget: usize, steps: isize) -> Result<Vec<usize>, Error> {
+        let step = steps as usize % self.slots();
+        if self.keys.contains(&KeySpec {
+            kind: KeyKind::Rotation(step),
+            gadget,
+        }) {
+            return Ok(vec![step]);
         }
-        let missing = Error::NoKey {
-            operation: "rotation",
-            primes: self.profile.gadgets[gadget].basis().len(),
-        };
-        let hops = Routes::new(self.profile, gadget, slots)
+        Routes::new(self, gadget, self.slots())
             .hops(steps)
-            .ok_or(missing)?;
-        Ok(hops
-            .into_iter()
-            .map(|step| self.rotation_key(gadget, step))
-            .collect())
+            .ok_or(Error::NoKey {
+                operation: "rotation",
+                primes: self.gadgets[gadget].basis().len(),
+            })
     }
 }

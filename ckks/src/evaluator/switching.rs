@@ -27,15 +27,9 @@ impl Lifted {
         self.divide(Basis::EMPTY)
     }
 
-    /// Divides by `P` and by the highest prime, at the cost of [`Self::lower`].
+    /// Divides by `P` and by the highest level's primes, at the cost of [`Self::lower`].
     pub fn rescale(&self) -> Result<Ciphertext, Error> {
-        match self.basis().len() {
-            1 => Err(Error::Exhausted {
-                needed: 2,
-                found: 1,
-            }),
-            _ => Ok(self.divide(self.basis().highest(1))),
-        }
+        Ok(self.divide(self.profile.top_level(self.basis())?))
     }
 
     pub(crate) fn special(&self) -> Basis {

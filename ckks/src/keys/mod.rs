@@ -2,9 +2,11 @@
 
 mod generate;
 mod part;
+mod public;
 mod secret;
 
 pub use part::KeyPart;
+pub use public::PublicKey;
 pub use secret::SecretKey;
 use zeroize::Zeroizing;
 

@@ -22,6 +22,21 @@ impl Profile {
         self.keys.len()
     }
 
+    /// The length of all evaluation keys together.
+    pub fn key_bytes(&self) -> usize {
+        (0..self.keys.len())
+            .map(|part| self.key_part_bytes(part))
+            .sum()
+    }
+
+    /// The memory that they take once they are expanded.
+    pub fn key_memory_bytes(&self) -> usize {
+        let gadgets = self.keys.iter().map(|key| &self.gadgets[key.gadget]);
+        let limbs =
+            gadgets.map(|gadget| gadget.digits.len() * (gadget.basis() | gadget.special).len());
+        2 * limbs.sum::<usize>() * self.degree() * size_of::<u32>()
+    }
+
     /// The length of [`crate::SecretKey::key_part`].
     ///
     /// # Panics
@@ -65,14 +80,6 @@ impl KeyPart {
             })
         };
         read().ok_or(Error::Malformed("evaluation key"))
-    }
-
-    pub(crate) fn memory_bytes(&self) -> usize {
-        self.rows
-            .as_flattened()
-            .iter()
-            .map(Poly::memory_bytes)
-            .sum()
     }
 }
 

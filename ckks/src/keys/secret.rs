@@ -4,7 +4,8 @@ use blindsight_ring::{Basis, Constant, Poly, Sampler, Term};
 use zeroize::Zeroizing;
 
 use super::system_seed;
-use crate::encoding::encode;
+use crate::ciphertext::Mask;
+use crate::encoding::encode_secret;
 use crate::{Ciphertext, Complex, Error, Fresh, Profile};
 
 /// A 32-byte seed, from which the secret and every evaluation key follow. It is wiped on drop.
@@ -59,9 +60,7 @@ impl SecretKey {
     /// Encrypts a power of two of values, real or complex, with fresh system randomness.
     pub fn encrypt<T: Copy + Into<Complex>>(&self, values: &[T]) -> Result<Fresh, Error> {
         let (profile, basis) = (self.profile, self.profile.fresh_basis());
-        let message = profile
-            .secret_ring()
-            .from_coefficients(&encode(profile, values, basis, profile.scale())?, basis);
+        let message = encode_secret(profile, values)?;
         let seed = *system_seed()?;
         let mut errors = Sampler::new(&*system_seed()?);
         let body = self.body(
@@ -72,8 +71,8 @@ impl SecretKey {
         );
         Ok(Fresh {
             profile,
-            seed,
             body,
+            mask: Mask::Seeded(seed),
         })
     }
 
@@ -114,7 +113,7 @@ impl SecretKey {
     /// The secret `s`.
     pub(crate) fn secret(&self, basis: Basis) -> Poly {
         self.profile.secret_ring().from_coefficients(
-            &self.ternary(Purpose::Secret, self.profile.secret_weight),
+            &self.ternary(Purpose::Secret, self.profile.secret_weight()),
             basis,
         )
     }

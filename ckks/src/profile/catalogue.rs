@@ -1,4 +1,5 @@
-//! The profiles. Any change here that alters a key or a ciphertext needs a new name.
+//! The bootstrapping profile, and how any profile is built. Any change here that alters a key or a
+//! ciphertext needs a new name.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,10 +7,13 @@ use std::sync::OnceLock;
 
 use blindsight_ring::{Basis, ntt_primes};
 
-use super::{BootstrapSettings, Gadget, KeyKind, KeySpec, Profile};
+use super::{BootstrapSettings, Gadget, KeyKind, KeySpec, Profile, Security, levelled};
 
 pub(super) fn all() -> Vec<Profile> {
-    vec![bootstrapping(), levelled()]
+    [bootstrapping()]
+        .into_iter()
+        .chain(levelled::all())
+        .collect()
 }
 
 /// `N = 2^15` with 28 primes: 3 for a linear layer and slots to coefficients, 6 for the series,
@@ -70,24 +74,9 @@ fn bootstrapping() -> Profile {
     profile
 }
 
-/// `N = 2^14` with 13 primes: 2 that hold the result, 6 levels and 5 special ones.
-fn levelled() -> Profile {
-    let mut profile = Profile::new("ckks-n14-level-v1", 14, &[(13, 30)], 8, f64::from(1 << 30));
-    let slots = profile.slots();
-    let left = (0..slots.ilog2()).map(|bit| 1 << bit);
-    let right = (0..slots.ilog2() - 1).map(|bit| slots - (1 << bit));
-    let rotations = left.chain(right).map(KeyKind::Rotation);
-    profile.add_keys(
-        &[4, 8],
-        8..13,
-        rotations.chain([KeyKind::Relinearisation, KeyKind::Conjugation]),
-    );
-    profile
-}
-
 impl Profile {
     /// A profile with a public key only. Each `(count, bits)` takes the largest primes left.
-    fn new(
+    pub(super) fn new(
         name: &'static str,
         log_degree: u32,
         runs: &[(usize, u32)],
@@ -108,7 +97,8 @@ impl Profile {
             name,
             log_degree,
             primes,
-            secret_weight: 1024,
+            security: Security::Bits128,
+            level_primes: 1,
             fresh_basis: Basis::range(0..fresh_primes),
             scale,
             gadgets: Vec::new(),
@@ -118,12 +108,13 @@ impl Profile {
             secret_ring: OnceLock::new(),
             fourier: OnceLock::new(),
         };
-        profile.add_keys(&[fresh_primes], 0..0, [KeyKind::Public]);
+        let last = profile.primes.len() - 1;
+        profile.add_keys(&[fresh_primes], last..last + 1, [KeyKind::Public]);
         profile
     }
 
     /// Adds keys of one gadget, whose digits are the runs of primes that end at `digit_ends`.
-    fn add_keys(
+    pub(super) fn add_keys(
         &mut self,
         digit_ends: &[usize],
         special: Range<usize>,

@@ -1,29 +1,35 @@
 //! Named parameter sets. Nothing outside this module chooses a prime, a weight or a key.
 
 mod catalogue;
+mod levelled;
 mod security;
 
 use std::fmt;
 use std::sync::OnceLock;
 
 use blindsight_ring::{Basis, Ring};
-pub use security::KeyModulus;
+pub use security::{KeyModulus, Security};
 
 use crate::Error;
 use crate::fourier::Fourier;
 
 /// A ring, a chain of primes and a fixed list of evaluation keys, under a versioned name.
 ///
-/// | name | slots | for |
-/// |---|---|---|
-/// | `ckks-n15-boot-v1` | 16,384 | any depth, through [`crate::circuits::Bootstrapper`] |
-/// | `ckks-n14-level-v1` | 8,192 | six multiplications, no bootstrap |
+/// | name | levels | bits of scale | for |
+/// |---|---|---|---|
+/// | `ckks-n15-boot-v1` | any | 24 | any depth, through [`crate::circuits::Bootstrapper`] |
+/// | `ckks-n12-level-v1` | 1 | 24 | one linear map |
+/// | `ckks-n13-level-v1`, `n14`, `n15` | 5, 9, 20 | 29 | polynomials |
+/// | `ckks-n14-narrow-v1` | 9 | 24 | a few dozen values, with small keys |
+/// | `ckks-n14-fine-v1` | 5 | 52 | high precision |
+/// | `ckks-n13-level-192-v1`, `n14`, `n15` | 3, 7, 14 | 28 | 192-bit security |
 pub struct Profile {
     name: &'static str,
     log_degree: u32,
     primes: Vec<u32>,
-    /// The non-zero coefficients of the ternary secret.
-    pub(crate) secret_weight: usize,
+    security: Security,
+    /// The primes that one rescale takes.
+    pub(crate) level_primes: usize,
     fresh_basis: Basis,
     scale: f64,
     pub(crate) gadgets: Vec<Gadget>,
@@ -135,6 +141,27 @@ impl Profile {
         self.fresh_basis
     }
 
+    /// The rescales that a fresh ciphertext allows.
+    pub fn levels(&self) -> usize {
+        self.level_of(self.fresh_basis)
+    }
+
+    /// The rescales that a ciphertext with these primes allows.
+    pub fn level_of(&self, basis: Basis) -> usize {
+        basis.len() / self.level_primes - 1
+    }
+
+    /// The fresh primes that are left when so many rescales are still possible.
+    pub fn basis_at(&self, level: usize) -> Basis {
+        self.fresh_basis.lowest((level + 1) * self.level_primes)
+    }
+
+    /// What a rescale at this level divides by.
+    pub fn divisor_at(&self, level: usize) -> f64 {
+        self.ring()
+            .product(self.basis_at(level).highest(self.level_primes))
+    }
+
     /// The scale of a fresh ciphertext, and of the output of a bootstrap.
     pub fn scale(&self) -> f64 {
         self.scale
@@ -161,6 +188,14 @@ impl Profile {
         self.fourier.get_or_init(|| Fourier::new(self.slots()))
     }
 
+    /// The primes that a rescale takes from `basis`, if it leaves any.
+    pub(crate) fn top_level(&self, basis: Basis) -> Result<Basis, Error> {
+        let (needed, found) = (2 * self.level_primes, basis.len());
+        (found >= needed)
+            .then(|| basis.highest(self.level_primes))
+            .ok_or(Error::Exhausted { needed, found })
+    }
+
     /// The cheapest gadget that serves `basis` and has a key that `wanted` accepts.
     pub(crate) fn gadget_for(
         &self,
@@ -182,6 +217,13 @@ impl Profile {
     pub(crate) fn rotation_gadget(&self, basis: Basis) -> Result<usize, Error> {
         self.gadget_for(basis, "rotation", |kind| {
             matches!(kind, KeyKind::Rotation(_))
+        })
+    }
+
+    /// The gadget with which products of `basis` are relinearised.
+    pub(crate) fn relinearisation_gadget(&self, basis: Basis) -> Result<usize, Error> {
+        self.gadget_for(basis, "relinearisation", |kind| {
+            kind == KeyKind::Relinearisation
         })
     }
 

@@ -2,6 +2,16 @@
 
 use super::{BootstrapSettings, KeyKind, Profile};
 
+/// Classical security against the known attacks on ring-LWE.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Security {
+    /// 128 bits.
+    #[default]
+    Bits128 = 128,
+    /// 192 bits.
+    Bits192 = 192,
+}
+
 /// The largest modulus of anything that is encrypted under one secret.
 #[derive(Clone, Copy, Debug)]
 pub struct KeyModulus {
@@ -12,6 +22,20 @@ pub struct KeyModulus {
 }
 
 impl Profile {
+    /// What its moduli and secrets are chosen for.
+    pub fn security(&self) -> Security {
+        self.security
+    }
+
+    /// The non-zero coefficients of the ternary secret. At 192 bits they are as many as a uniform
+    /// one has, for which the bounds are best established.
+    pub(crate) fn secret_weight(&self) -> usize {
+        match self.security {
+            Security::Bits128 => 1024,
+            Security::Bits192 => 2 * self.degree() / 3,
+        }
+    }
+
     /// For the secret and, if the profile bootstraps, the sparse secret.
     pub fn key_moduli(&self) -> Vec<KeyModulus> {
         let modulus = |weight, sparse: bool| {
@@ -30,7 +54,7 @@ impl Profile {
         let sparse = self
             .bootstrap()
             .map(|settings| modulus(settings.sparse_weight, true));
-        [modulus(self.secret_weight, false)]
+        [modulus(self.secret_weight(), false)]
             .into_iter()
             .chain(sparse)
             .collect()

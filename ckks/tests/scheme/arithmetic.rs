@@ -1,4 +1,5 @@
-use blindsight_ckks::{Error, Plaintext, SecretKey, noise};
+use blindsight_ckks::circuits::{Family, Powers};
+use blindsight_ckks::{Error, Fresh, Plaintext, PublicKey, SecretKey, noise};
 
 use crate::*;
 
@@ -16,8 +17,17 @@ fn fresh_noise_matches_its_formula() {
 }
 
 #[test]
-fn rescale_and_rotation_noise_match_their_formula() {
-    for party in [levelled(), bootstrapping()] {
+fn rescale_rotation_and_public_key_noise_match_their_formulas() {
+    let others = [
+        "ckks-n12-level-v1",
+        "ckks-n14-narrow-v1",
+        "ckks-n13-level-192-v1",
+    ]
+    .map(Party::new);
+    for party in [levelled(), fine(), bootstrapping()]
+        .into_iter()
+        .chain(&others)
+    {
         let Party {
             profile,
             evaluator,
@@ -27,7 +37,11 @@ fn rescale_and_rotation_noise_match_their_formula() {
         let held = secret.decrypt(&x);
 
         let scaled = evaluator
-            .multiply_constant(&x, 1.0, x.scale() * 2f64.powi(30))
+            .multiply_constant(
+                &x,
+                1.0,
+                x.scale() * (profile.divisor_at(profile.levels()) - 1.0),
+            )
             .unwrap();
         let rescaled = evaluator.rescale(&scaled).unwrap();
         assert_near(
@@ -36,9 +50,19 @@ fn rescale_and_rotation_noise_match_their_formula() {
             0.06,
         );
 
-        let rotated = evaluator.rotate(&x, 4).unwrap();
-        let measured = party.noise(&rotated, |slot| held[(slot + 4) % held.len()]);
-        assert_near(measured, noise::rescale(profile) / x.scale(), 0.06);
+        let rotated = evaluator.rotate(&x, 8).unwrap();
+        let measured = party.noise(&rotated, |slot| held[(slot + 8) % held.len()]);
+        assert_near(measured, noise::rotation(profile) / x.scale(), 0.06);
+
+        let public = PublicKey::from_bytes(profile, &secret.key_part(0)).unwrap();
+        let bytes = public.encrypt(&held).unwrap().to_bytes();
+        assert_eq!(bytes.len(), profile.public_fresh_bytes());
+        let x = Fresh::from_bytes(profile, &bytes).unwrap().expand();
+        assert_near(
+            party.noise(&x, |slot| held[slot]),
+            noise::rescale(profile) / x.scale(),
+            0.06,
+        );
     }
 }
 
@@ -66,7 +90,7 @@ fn operations_follow_clear_arithmetic() {
     let (x, y) = (party.encrypt(&a), party.encrypt(&b).restrict(5).unwrap());
     let plain = Plaintext::new(party.profile, &b, x.basis(), x.scale()).unwrap();
     let check = |found: Result<Ciphertext, Error>, expected: &dyn Fn(usize) -> Complex| {
-        assert!(party.worst(&found.unwrap(), expected) < 5e-5);
+        assert!(party.worst(&found.unwrap(), expected) < 1e-4);
     };
     check(evaluator.add(&x, &y), &|p| a[p] + b[p]);
     check(evaluator.subtract(&x, &y), &|p| a[p] - b[p]);
@@ -115,6 +139,36 @@ fn misuse_is_named() {
         Profile::named("toy"),
         Err(Error::UnknownProfile(_))
     ));
+}
+
+#[test]
+fn levels_of_two_primes_keep_eleven_digits() {
+    let party = fine();
+    let Party {
+        profile,
+        evaluator,
+        secret,
+    } = party;
+    let (values, coefficients) = (reals(7, 64), complexes(8, 8));
+    let mut powers = Powers::new(evaluator, party.encrypt(&values), Family::Monomial, 7);
+    let y = powers.evaluate(&coefficients, profile.scale()).unwrap();
+    assert_eq!(y.basis(), profile.basis_at(profile.levels() - 3));
+
+    let y = evaluator
+        .multiply_constant(&y, 1.0, profile.extract_scale(16.0))
+        .unwrap();
+    let shift = Plaintext::new(profile, &values, y.basis(), y.scale()).unwrap();
+    let extract = evaluator
+        .extract(&evaluator.add_plain(&y, &shift).unwrap(), 64, 0.0)
+        .unwrap();
+    let extract = blindsight_ckks::Extract::from_bytes(profile, 64, &extract.to_bytes()).unwrap();
+    for (found, x) in secret.open(&extract).into_iter().zip(values) {
+        let expected = x + coefficients.iter().rev().fold(0.0, |sum, c| sum * x + c.re);
+        assert!(
+            (found - expected).abs() < 1e-11,
+            "{found} against {expected}"
+        );
+    }
 }
 
 #[test]

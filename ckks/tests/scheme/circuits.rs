@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use blindsight_ckks::circuits::{Family, Hoisting, LinearTransform, Powers};
+use blindsight_ckks::circuits::{Family, Hoisting, LinearTransform, Place, Plan, Powers};
 
 use crate::*;
 
@@ -58,6 +58,44 @@ fn linear_transforms_match_the_clear_product() {
 }
 
 #[test]
+fn a_matrix_may_join_several_ciphertexts_to_several() {
+    const PERIOD: usize = 256;
+    let party = bootstrapping();
+    let x = [1, 2, 3].map(|seed| complexes(seed, PERIOD));
+    let inputs = x.each_ref().map(|x| party.encrypt(x));
+    let band = |input, reach: isize| (-reach..=reach).map(move |offset| Place { input, offset });
+    let outputs = [
+        band(0, 9).chain(band(2, 3)).collect(),
+        Vec::new(),
+        band(2, 12).collect(),
+    ];
+    let diagonal = |place: &Place| complexes((place.offset + 50) as u8, PERIOD >> place.input);
+    for hoisting in [Hoisting::Single, Hoisting::Double] {
+        let plan = Plan::new(party.profile, &outputs, PERIOD, inputs[0].basis(), hoisting).unwrap();
+        let diagonals = outputs
+            .iter()
+            .map(|places| places.iter().map(diagonal).collect());
+        let transform = LinearTransform::encode(plan, diagonals, 1e9).unwrap();
+        let products = transform.apply_all(&party.evaluator, &inputs).unwrap();
+        assert_eq!(products.len(), outputs.len());
+        for (product, places) in products.iter().zip(&outputs) {
+            let mut expected = [Complex::ZERO; PERIOD];
+            for place in places {
+                for ((slot, sum), weight) in expected
+                    .iter_mut()
+                    .enumerate()
+                    .zip(diagonal(place).iter().cycle())
+                {
+                    *sum +=
+                        weight * x[place.input][slot.wrapping_add_signed(place.offset) % PERIOD];
+                }
+            }
+            assert!(party.worst(&product.lower(), |slot| expected[slot % PERIOD]) < 5e-3);
+        }
+    }
+}
+
+#[test]
 fn polynomials_take_the_least_depth_and_hit_their_scale() {
     let party = levelled();
     let x = reals(1, 256);
@@ -82,7 +120,7 @@ fn polynomials_take_the_least_depth_and_hit_their_scale() {
                 .map(|(c, k)| c / f64::from(k * k))
                 .collect();
             let found = Powers::new(&party.evaluator, input.clone(), family, degree)
-                .evaluate(&coefficients, 1e9)
+                .evaluate(&coefficients, 5e8)
                 .unwrap();
             let basis = |x: f64, k: i32| {
                 if family == Family::Monomial {
@@ -103,7 +141,7 @@ fn polynomials_take_the_least_depth_and_hit_their_scale() {
                 "{family:?} of degree {degree}"
             );
             assert_eq!(found.basis().len(), input.basis().len() - depth);
-            assert_near(found.scale(), 1e9, 1e-12);
+            assert_near(found.scale(), 5e8, 1e-12);
         }
     }
 }

@@ -6,23 +6,34 @@ use crate::*;
 /// platform. If this fails, the profile needs a new name.
 #[test]
 fn keys_are_pinned() {
-    for (party, expected) in [
-        (levelled(), "dcfb54994347706d"),
-        (bootstrapping(), "9838b0853a245c01"),
-    ] {
-        let mut hasher = blake3::Hasher::new();
-        for part in 0..party.profile.key_part_count() {
-            let bytes = party.secret.key_part(part);
-            assert_eq!(bytes.len(), party.profile.key_part_bytes(part));
+    let hash = |profile: &'static Profile| {
+        let (secret, mut hasher) = (
+            SecretKey::from_seed(profile, &[1; 32]),
+            blake3::Hasher::new(),
+        );
+        for part in 0..profile.key_part_count() {
+            let bytes = secret.key_part(part);
+            assert_eq!(bytes.len(), profile.key_part_bytes(part));
             hasher.update(&bytes);
         }
-        assert_eq!(
-            &hasher.finalize().to_hex()[..16],
-            expected,
-            "{:?}",
-            party.profile
-        );
-    }
+        format!("{profile:?} {}", &hasher.finalize().to_hex()[..16])
+    };
+    let expected = [
+        "ckks-n15-boot-v1 022611f5061f51a6",
+        "ckks-n12-level-v1 29dc7dfc94cff080",
+        "ckks-n13-level-v1 815a06d36fb6787a",
+        "ckks-n14-level-v1 1aa2896646b88af9",
+        "ckks-n14-fine-v1 0603a6a49ce31df5",
+        "ckks-n15-level-v1 88445e76f085a669",
+        "ckks-n13-level-192-v1 92c0ea99bc353196",
+        "ckks-n14-level-192-v1 1a84e1c5f5c767ed",
+        "ckks-n15-level-192-v1 29a428c2b8b26985",
+        "ckks-n14-narrow-v1 a82d4163076fa14c",
+    ];
+    assert_eq!(
+        Profile::all().iter().map(hash).collect::<Vec<_>>(),
+        expected
+    );
 }
 
 #[test]

@@ -59,6 +59,12 @@ fn levelled() -> &'static Party {
     PARTY.get_or_init(|| Party::new("ckks-n14-level-v1"))
 }
 
+/// Its levels have two primes each.
+fn fine() -> &'static Party {
+    static PARTY: OnceLock<Party> = OnceLock::new();
+    PARTY.get_or_init(|| Party::new("ckks-n14-fine-v1"))
+}
+
 fn bootstrapping() -> &'static Party {
     static PARTY: OnceLock<Party> = OnceLock::new();
     PARTY.get_or_init(|| Party::new("ckks-n15-boot-v1"))

@@ -1,12 +1,16 @@
 use crate::*;
 
-/// The largest `log2(QP)` at 128 classical bits and σ = 3.2, by `log2 N` and the secret's weight.
-/// SECURITY.md gives the source.
-const BOUNDS: [(u32, usize, f64); 4] = [
-    (14, 32, 77.0),
-    (14, 1024, 424.0),
-    (15, 32, 162.0),
-    (15, 1024, 851.0),
+/// The largest `log2(QP)` at σ = 3.2, by classical bits of security, `log2 N` and the secret's
+/// weight. SECURITY.md gives the sources.
+const BOUNDS: [(u32, u32, usize, f64); 8] = [
+    (128, 12, 1024, 105.0),
+    (128, 13, 1024, 211.0),
+    (128, 14, 1024, 424.0),
+    (128, 15, 32, 162.0),
+    (128, 15, 1024, 851.0),
+    (192, 13, 5461, 147.0),
+    (192, 14, 10922, 297.0),
+    (192, 15, 21845, 597.0),
 ];
 /// Published bounds have been falling, and have no margin of their own.
 const MARGIN: f64 = 0.97;
@@ -18,10 +22,15 @@ fn every_secret_of_every_profile_is_within_its_bound() {
         let moduli = profile.key_moduli();
         assert_eq!(moduli.len(), 1 + usize::from(profile.bootstrap().is_some()));
         for modulus in moduli {
-            let row = BOUNDS
-                .iter()
-                .find(|row| (row.0, row.1) == (profile.degree().ilog2(), modulus.weight));
-            let bound = row.expect("the table has no bound for this secret").2;
+            let row = BOUNDS.iter().find(|row| {
+                (row.0, row.1, row.2)
+                    == (
+                        profile.security() as u32,
+                        profile.degree().ilog2(),
+                        modulus.weight,
+                    )
+            });
+            let bound = row.expect("the table has no bound for this secret").3;
             assert!(
                 modulus.bits > 50.0 && modulus.bits <= MARGIN * bound,
                 "{profile:?}: {modulus:?}"
