@@ -1,19 +1,29 @@
 //! What calibration decided, as it is stored in the model's metadata.
 
+use std::collections::BTreeSet;
+
+use blindsight_ckks::Profile;
 use blindsight_graph::{Graph, Layer};
 use blindsight_onnx::Model;
 use blindsight_program::guard;
 use blindsight_shared::{KeyParams, ModelId};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::atoms::{Atom, MAX_ATOMS};
+use crate::plan::POLYNOMIAL_DEGREES;
+use crate::rewrite::Rewrites;
+use crate::{Error, layouts};
 
 const METADATA_KEY: &str = "blindsight";
+/// The most series of one layer.
+const MAX_SERIES: usize = 16;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Calibration {
     pub format: u32,
     pub key_params: KeyParams,
+    /// What is done to the graph first.
+    pub rewrites: Rewrites,
     pub layers: Vec<LayerCalibration>,
 }
 
@@ -24,8 +34,9 @@ pub(crate) struct LayerCalibration {
     pub degree: usize,
     pub range: [f64; 2],
     pub channel_axis: usize,
-    /// Empty if all are 1. Only a function that commutes with scaling has others.
+    /// Empty if all are 1. Unless the function commutes with scaling, each needs a series of its own.
     pub factors: Vec<f32>,
+    pub atoms: Vec<Atom>,
 }
 
 impl Calibration {
@@ -63,7 +74,8 @@ impl Calibration {
     }
 
     /// Checks all that lowering relies on: the file may have been edited.
-    pub fn check(&self, graph: &Graph, slots: usize, max_degree: usize) -> Result<(), Error> {
+    pub fn check(&self, graph: &Graph, profile: &Profile) -> Result<(), Error> {
+        let slots = profile.slots();
         let require = |holds: bool, what: &str| {
             if holds {
                 Ok(())
@@ -86,37 +98,52 @@ impl Calibration {
             "its number of activations differs",
         )?;
         for (stored, layer) in self.layers.iter().zip(&graph.layers) {
-            let fits = stored.fits(layer) && (guard::DEGREE..=max_degree).contains(&stored.degree);
-            require(fits, &format!("its entry for {:?} is invalid", layer.name))?;
+            require(
+                stored.fits(layer, profile),
+                &format!("its entry for {:?} is invalid", layer.name),
+            )?;
         }
         Ok(())
     }
 }
 
 impl LayerCalibration {
-    fn fits(&self, layer: &Layer) -> bool {
+    fn fits(&self, layer: &Layer, profile: &Profile) -> bool {
         let [lower, upper] = self.range;
-        let by_channel = layer.function.is_homogeneous()
-            && layer.shape.get(self.channel_axis) == Some(&self.factors.len());
+        let (degrees, most_series) = match profile.bootstrap() {
+            Some(settings) => (guard::periodic::DEGREE..=settings.max_degree(), MAX_SERIES),
+            None => (1..=POLYNOMIAL_DEGREES[POLYNOMIAL_DEGREES.len() - 1], 0),
+        };
+        let distinct: BTreeSet<_> = self.factors.iter().map(|factor| factor.to_bits()).collect();
         self.name == layer.name
+            && degrees.contains(&self.degree)
             && lower < upper
             && (upper - lower).is_normal()
-            && (self.factors.is_empty() || by_channel)
+            && (self.factors.is_empty()
+                || layer.shape.get(self.channel_axis) == Some(&self.factors.len()))
+            && (layer.function.is_homogeneous() || distinct.len() <= most_series)
             && self
                 .factors
                 .iter()
                 .all(|&factor| factor.is_normal() && factor > 0.0)
+            && self.atoms.len() <= MAX_ATOMS
     }
 
-    /// The factor of each of the layer's values.
-    pub fn factors(&self, shape: &[usize]) -> Vec<f64> {
-        let factor = |channel: usize| {
-            self.factors
-                .get(channel)
-                .map_or(1.0, |&factor| factor.into())
-        };
-        crate::layouts::channels(shape, self.channel_axis)
-            .map(factor)
-            .collect()
+    /// The factor of each channel, or one for all.
+    pub fn channel_factors(&self) -> Vec<f64> {
+        match &self.factors[..] {
+            [] => vec![1.0],
+            factors => factors.iter().map(|&factor| factor.into()).collect(),
+        }
+    }
+
+    /// For each of a layer's values, the item of its channel, or else the only one.
+    pub fn by_element<'a, T: Copy>(
+        &self,
+        shape: &[usize],
+        items: &'a [T],
+    ) -> impl Iterator<Item = T> + use<'a, T> {
+        layouts::channels(shape, self.channel_axis)
+            .map(|channel| items[channel.min(items.len() - 1)])
     }
 }

@@ -77,7 +77,7 @@ pub enum Error {
         node: String,
     },
     /// No plan is accurate enough.
-    #[error("under encryption the outputs would be off by up to {:.1} % of the largest, over the limit of {:.0} %; the activation at {node:?} is the least precise, so narrow the spread of its values, or calibrate without outliers", 100.0 * .error, 100.0 * .limit)]
+    #[error("under encryption the outputs would be off by up to {:.1} % of the largest, over the limit of {:.0} %; the activation at {node:?} is the least precise; {remedy}", 100.0 * .error, 100.0 * .limit)]
     Inaccurate {
         /// The worst error, as a share of the largest output.
         error: f64,
@@ -85,5 +85,38 @@ pub enum Error {
         limit: f64,
         /// The node whose error is the largest share of its values.
         node: String,
+        /// What may help.
+        remedy: &'static str,
     },
+    /// A model that is too deep or too wide for its profile.
+    #[error("the model outgrows the profile {0}; run `blindsight keyparams` on the original again")]
+    Outgrown(&'static str),
+    /// No profile of the security that was asked for serves the model.
+    #[error(
+        "no profile at 192 bits fits this model, which takes at least {levels} levels up to {node:?}: they have at most 14, a scale of 28 bits, and no bootstrap, for which no bound is published; leave --security out"
+    )]
+    NoProfile {
+        /// The levels that the model needs.
+        levels: usize,
+        /// Its last activation.
+        node: String,
+    },
+    /// A scale that no profile has.
+    #[error("no levelled plan has a scale of {asked} bits; ask for at most {most}")]
+    Scale {
+        /// What was asked for.
+        asked: u32,
+        /// That of the finest profile.
+        most: u32,
+    },
+    /// Bounds that are no interval.
+    #[error(
+        "the calibration bounds {0} and {1} are no range; give a finite lower bound, and then an upper one"
+    )]
+    Bounds(f64, f64),
+    /// Interval arithmetic gives up.
+    #[error(
+        "the calibration bounds set no limit to the values at {0:?}; calibrate on real inputs, or on narrower bounds"
+    )]
+    Unbounded(String),
 }

@@ -1,6 +1,6 @@
 //! The key parameters: what the data owner is told of the input and the output.
 
-use blindsight_graph::Graph;
+use blindsight_graph::{Graph, Interval};
 use blindsight_shared::{Frame, InputSpec, OutputSpec, Picture};
 
 use crate::Error;
@@ -11,56 +11,88 @@ use crate::layouts::{Grid, channels};
 const SHARED_RANGE: f64 = 0.125;
 /// The largest output has at least this many rounding steps, and at most ten times as many.
 const OUTPUT_STEPS: f64 = 400.0;
+/// The bits of a scale that are left to the noise, and so are rounded away.
+const NOISE_BITS: f64 = 17.0;
 
-pub(crate) fn input_spec(
-    shape: &[usize],
-    inputs: &[f32],
-    picture: Option<Picture>,
-    columns: Vec<String>,
-    capacity: usize,
-) -> Result<InputSpec, Error> {
-    let channel_axis = channel_axis(shape);
-    let channels: Vec<_> = channels(shape, channel_axis).collect();
-    let mut ranges = vec![[f64::INFINITY, f64::NEG_INFINITY]; shape[channel_axis]];
-    let mut include =
-        |channel: usize, value: f32| ranges[channel] = hull(ranges[channel], [value.into(); 2]);
-    channels
-        .iter()
-        .cycle()
-        .zip(inputs)
-        .for_each(|(&channel, &value)| include(channel, value));
+/// What the calibration inputs so far say of the input.
+pub(crate) struct InputStatistics {
+    shape: Vec<usize>,
+    /// That of each value.
+    channels: Vec<usize>,
+    ranges: Vec<[f64; 2]>,
+    least_peak: f32,
+}
 
-    let strides = Grid::compact(shape, channel_axis).strides(shape.len());
-    let used = 1 + shape
-        .iter()
-        .zip(&strides)
-        .map(|(size, stride)| (size - 1) * stride)
-        .sum::<usize>();
-    let peaks = inputs
-        .chunks(channels.len())
-        .map(|input| input.iter().fold(0f32, |peak, value| peak.max(value.abs())));
-    let spec = InputSpec {
-        shape: shape.to_vec(),
-        channel_axis,
-        ranges: widened(ranges),
-        least_peak: peaks.fold(f32::INFINITY, f32::min).into(),
-        strides,
-        slots: if used <= capacity {
-            used.next_power_of_two()
-        } else {
-            used.next_multiple_of(capacity)
-        },
-        picture,
-        columns,
-    };
-    if let Some(picture) = &spec.picture {
-        check_picture(picture, picture.validate(spec.frame())?, &spec)?;
+impl InputStatistics {
+    pub fn new(shape: &[usize]) -> Self {
+        Self {
+            shape: shape.to_vec(),
+            channels: channels(shape, channel_axis(shape)).collect(),
+            ranges: vec![[f64::INFINITY, f64::NEG_INFINITY]; shape[channel_axis(shape)]],
+            least_peak: f32::INFINITY,
+        }
     }
-    Ok(spec)
+
+    /// Takes in one input.
+    pub fn add(&mut self, input: &[f32]) {
+        for (&channel, &value) in self.channels.iter().zip(input) {
+            self.ranges[channel] = hull(self.ranges[channel], [value.into(); 2]);
+        }
+        let peak = input.iter().fold(0f32, |peak, value| peak.max(value.abs()));
+        self.least_peak = self.least_peak.min(peak);
+    }
+
+    /// Lets an input be as small as it likes.
+    pub fn admit_any_scale(&mut self) {
+        self.least_peak = 0.0;
+    }
+
+    /// Holds every channel's range.
+    pub fn hull(&self) -> Interval {
+        widened(self.ranges.clone())
+            .into_iter()
+            .reduce(hull)
+            .unwrap_or_default()
+            .into()
+    }
+
+    /// For ciphertexts of `capacity` slots.
+    pub fn spec(
+        &self,
+        picture: Option<Picture>,
+        columns: Vec<String>,
+        capacity: usize,
+    ) -> Result<InputSpec, Error> {
+        let (shape, channel_axis) = (&self.shape, channel_axis(&self.shape));
+        let strides = Grid::compact(shape, channel_axis).strides(shape.len());
+        let used = 1 + shape
+            .iter()
+            .zip(&strides)
+            .map(|(size, stride)| (size - 1) * stride)
+            .sum::<usize>();
+        let spec = InputSpec {
+            shape: shape.clone(),
+            channel_axis,
+            ranges: widened(self.ranges.clone()),
+            least_peak: self.least_peak.into(),
+            strides,
+            slots: if used <= capacity {
+                used.next_power_of_two()
+            } else {
+                used.next_multiple_of(capacity)
+            },
+            picture,
+            columns,
+        };
+        if let Some(picture) = &spec.picture {
+            check_picture(picture, picture.validate(spec.frame())?, &spec)?;
+        }
+        Ok(spec)
+    }
 }
 
 /// The axis after the batch, but the last where that looks like NHWC.
-fn channel_axis(shape: &[usize]) -> usize {
+pub(crate) fn channel_axis(shape: &[usize]) -> usize {
     match *shape {
         [_, height, _, channels] if channels <= 4 && channels < height => 3,
         _ => shape.len().saturating_sub(1).min(1),
@@ -107,8 +139,15 @@ fn check_picture(picture: &Picture, frame: Frame, spec: &InputSpec) -> Result<()
     }
 }
 
-pub(crate) fn output_spec(graph: &Graph, largest: f64, labels: Vec<String>) -> OutputSpec {
-    let step = 10f64.powf((largest / OUTPUT_STEPS).log10().floor());
+/// `scale_bits` is the least scale that was asked for, if it holds.
+pub(crate) fn output_spec(
+    graph: &Graph,
+    largest: f64,
+    labels: Vec<String>,
+    scale_bits: Option<u32>,
+) -> OutputSpec {
+    let steps = scale_bits.map_or(0.0, |bits| (f64::from(bits) - NOISE_BITS).exp2());
+    let step = 10f64.powf((largest / steps.max(OUTPUT_STEPS)).log10().floor());
     OutputSpec {
         shape: graph.output.shape.clone(),
         probabilities: graph.scores.is_some(),

@@ -1,8 +1,10 @@
 //! How near a plan comes to the clear model, on inputs that its ranges have not seen.
 
-use blindsight_graph::{LANES, Outputs};
-use blindsight_program::{Program, Simulation};
+use blindsight_graph::{Graph, LANES, Outputs};
+use blindsight_program::Simulation;
 use serde::Serialize;
+
+use crate::search::Lowered;
 
 /// The worst error that is accepted, as a share of the largest clear output.
 pub(crate) const ERROR_LIMIT: f64 = 0.03;
@@ -121,7 +123,10 @@ impl Accuracy {
         // Between two close classes, a probability moves by a quarter of the error in their scores.
         let moves_probabilities =
             self.softmax_error.is_some() && self.worst_error / 4.0 > ERROR_LIMIT / 2.0;
+        // One may be flagged by chance, however few there are.
+        let flags_many = self.flagged > (self.inputs / 40).max(1);
         !moves_probabilities
+            && !flags_many
             && self.relative_error() <= ERROR_LIMIT / 2.0
             && self
                 .lead
@@ -129,33 +134,37 @@ impl Accuracy {
     }
 }
 
-/// The layer whose series is furthest from its function, in proportion to its values.
-pub(crate) fn least_precise_layer<'a>(program: &'a Program, inputs: &[f32]) -> &'a str {
-    let (graph, spec) = (&program.graph, &program.key_params.input);
-    let slots: Vec<_> = (0..graph.input.len())
-        .cycle()
-        .zip(inputs)
-        .take(LANES * graph.input.len())
-        .map(|(at, &value)| spec.slot_value(at, value) as f32)
-        .collect();
+/// The layer whose activation is furthest from its function, in proportion to its values, when
+/// both are given the clear graph's arguments.
+pub(crate) fn least_precise_layer<'a>(
+    graph: &'a Graph,
+    lowered: &Lowered,
+    inputs: &[f32],
+) -> &'a str {
     let mut worst = (0.0, graph.output.name.as_str());
-    graph.run_with(&slots, |index, block| {
-        let fitted: Vec<f64> = block
-            .iter()
-            .map(|&m| program.steps[index].series.at(m.into()))
-            .collect();
-        graph.layers[index].function.apply_block(block);
-        let exact: Vec<f64> = block.iter().map(|&value| value.into()).collect();
-        let share = rms(&fitted
-            .iter()
-            .zip(&exact)
-            .map(|(a, b)| a - b)
-            .collect::<Vec<_>>())
-            / rms(&exact);
-        if share > worst.0 {
-            worst = (share, &graph.layers[index].name);
-        }
-    });
+    graph.run_with(
+        &inputs[..inputs.len().min(LANES * graph.input.len())],
+        |index, block| {
+            let (layer, step) = (&graph.layers[index], &lowered.program.steps[index]);
+            let units = lowered.calibration.layers[index].by_element(&layer.shape, &step.units);
+            let (mut errors, mut squares) = (0.0, 0.0);
+            for ((element, lanes), units) in block.chunks(LANES).enumerate().zip(units) {
+                for x in lanes.iter().map(|&x| f64::from(x)) {
+                    let exact = layer.function.apply(x);
+                    errors += (units
+                        .value
+                        .at(step.activation.at(element, units.argument.inverse_at(x)))
+                        - exact)
+                        .powi(2);
+                    squares += exact * exact;
+                }
+            }
+            if errors / squares > worst.0 {
+                worst = (errors / squares, &layer.name);
+            }
+            layer.function.apply_block(block);
+        },
+    );
     worst.1
 }
 

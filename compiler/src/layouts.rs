@@ -5,15 +5,19 @@
 //! al., ePrint 2021/1688). Nothing here knows operators: each layer takes, among a few grids that
 //! follow from those of its sources, the one under which sampled rows share the most offsets.
 
-use std::collections::HashSet;
-
 use blindsight_graph::{Graph, Layer};
 use blindsight_program::Layout;
+use blindsight_shared::InputSpec;
+use foldhash::HashMap;
 
-/// The rows on which a grid is judged.
-const SAMPLED_ROWS: usize = 48;
-/// A further ciphertext is a further bootstrap, which takes as long as about this many diagonals.
-const DIAGONALS_PER_BOOTSTRAP: usize = 5000;
+/// The slots for which [`channel_axes`] lays a graph out.
+const USUAL_CAPACITY: usize = 1 << 14;
+/// The rows on which a grid is judged, and the most entries that are read of each.
+const SAMPLED_ROWS: usize = 96;
+const SAMPLED_ENTRIES: usize = 2048;
+/// A further ciphertext is a further bootstrap, which is worth about this many diagonals: it takes
+/// as long as more of them, but no memory.
+const DIAGONALS_PER_BOOTSTRAP: usize = 1000;
 
 /// The index along `axis` of each value of a tensor, in row-major order. A missing axis gives 0.
 pub(crate) fn channels(shape: &[usize], axis: usize) -> impl Iterator<Item = usize> + use<> {
@@ -82,18 +86,43 @@ impl Grid {
         let inner: usize = shape.iter().skip(self.channel_axis + 1).product();
         let count = shape.get(self.channel_axis).copied().unwrap_or(1);
         let sizes: Vec<_> = positions(shape, self.channel_axis).collect();
-        let slot = |element: usize| {
-            let (mut channel, mut position) = (
-                element / inner % count,
-                element / (inner * count) * inner + element % inner,
-            );
-            let (mut slot, mut pitch) = (0, 1);
-            for (axis, size) in self.axes.iter().zip(&sizes).rev() {
-                slot += (position % size * axis.gap + channel % axis.gap) * pitch;
-                (position, channel, pitch) =
-                    (position / size, channel / axis.gap, pitch * axis.extent);
+        let pitch = |axis: usize| {
+            self.axes[axis..]
+                .iter()
+                .map(|axis| axis.extent)
+                .product::<usize>()
+        };
+        // A channel's bits go to the gaps in the order in which strides open them, so that a further
+        // stride leaves the earlier ones where they are.
+        let widest = self.axes.iter().map(|axis| axis.gap).max().unwrap_or(1);
+        let places: Vec<_> = (0..widest.ilog2())
+            .flat_map(|bit| {
+                let axes = (0..self.axes.len())
+                    .rev()
+                    .filter(move |&axis| self.axes[axis].gap > 1 << bit);
+                axes.map(move |axis| pitch(axis + 1) << bit)
+            })
+            .collect();
+        let of_channel = |channel: usize| {
+            let gaps = places
+                .iter()
+                .enumerate()
+                .map(|(bit, place)| (channel >> bit & 1) * place);
+            gaps.sum::<usize>() + (channel >> places.len()) * pitch(0)
+        };
+        let of_position = |mut position: usize| {
+            let mut slot = 0;
+            for (axis, size) in sizes.iter().enumerate().rev() {
+                slot += position % size * self.axes[axis].gap * pitch(axis + 1);
+                position /= size;
             }
-            slot + channel * pitch
+            slot
+        };
+        let channels: Vec<_> = (0..count).map(of_channel).collect();
+        let positions: Vec<_> = (0..sizes.iter().product()).map(of_position).collect();
+        let slot = |element: usize| {
+            channels[element / inner % count]
+                + positions[element / (inner * count) * inner + element % inner]
         };
         Layout::new((0..shape.iter().product()).map(slot), capacity)
     }
@@ -107,8 +136,28 @@ fn positions(shape: &[usize], channel_axis: usize) -> impl Iterator<Item = usize
         .map(|(_, &size)| size)
 }
 
-/// A grid and its layout for each layer, given those of the input.
-pub(crate) fn choose(graph: &Graph, input: (Grid, Layout), capacity: usize) -> Vec<(Grid, Layout)> {
+/// The layout of the input, and a grid and its layout for each layer.
+pub(crate) fn choose(
+    graph: &Graph,
+    spec: &InputSpec,
+    capacity: usize,
+) -> (Layout, Vec<(Grid, Layout)>) {
+    let slots = (0..spec.value_count()).map(|element| spec.slot_of(element));
+    let input = Layout::new(slots, capacity).padded_to(spec.slots);
+    let grid = Grid::compact(&spec.shape, spec.channel_axis);
+    (input.clone(), follow(graph, (grid, input), capacity))
+}
+
+/// The axis along which each layer has its channels.
+pub(crate) fn channel_axes(graph: &Graph) -> Vec<usize> {
+    let shape = &graph.input.shape;
+    let grid = Grid::compact(shape, crate::interface::channel_axis(shape));
+    let input = grid.layout(shape, USUAL_CAPACITY);
+    let grids = follow(graph, (grid, input), USUAL_CAPACITY);
+    grids.iter().map(|(grid, _)| grid.channel_axis).collect()
+}
+
+fn follow(graph: &Graph, input: (Grid, Layout), capacity: usize) -> Vec<(Grid, Layout)> {
     let mut chosen = vec![input];
     for layer in &graph.layers {
         let shape = &layer.shape;
@@ -131,26 +180,28 @@ pub(crate) fn choose(graph: &Graph, input: (Grid, Layout), capacity: usize) -> V
     chosen.split_off(1)
 }
 
+/// In diagonals, as estimated from a sample of the rows.
 fn cost(layer: &Layer, layout: &Layout, sources: &[(Grid, Layout)]) -> usize {
-    let mut diagonals = HashSet::new();
+    let (rows, mut sightings) = (layer.affine.len(), HashMap::<_, usize>::default());
     // Multiples of the golden ratio spread over every axis at once.
-    let rows = (1..=SAMPLED_ROWS).map(|k| {
-        ((k as f64 * std::f64::consts::GOLDEN_RATIO).fract() * layer.affine.len() as f64) as usize
-    });
-    for row in rows {
+    let spread =
+        |k: usize| ((k as f64 * std::f64::consts::GOLDEN_RATIO).fract() * rows as f64) as usize;
+    for row in (1..=SAMPLED_ROWS).map(spread) {
         let (output, slot) = layout.locate(row);
         for term in &layer.affine.terms {
             let source = &sources[term.source].1;
-            diagonals.extend(term.matrix.row(row).map(|(column, _)| {
+            for (column, _) in term.matrix.row(row).take(SAMPLED_ENTRIES) {
                 let (input, column) = source.locate(column);
-                let period = layout.periods()[output].min(source.periods()[input]);
-                (
-                    term.source,
-                    input.wrapping_sub(output),
-                    column.wrapping_sub(slot) % period,
-                )
-            }));
+                let offset = column.wrapping_sub(slot) % layout.period().min(source.period());
+                *sightings
+                    .entry((term.source, input.wrapping_sub(output), offset))
+                    .or_default() += 1;
+            }
         }
     }
-    layout.periods().len() * (diagonals.len() + DIAGONALS_PER_BOOTSTRAP)
+    // Chao's estimate of the diagonals that the sample missed, from those that it met once and twice.
+    let [once, twice] =
+        [1, 2].map(|times| sightings.values().filter(|&&seen| seen == times).count());
+    let missed = (once * once / (2 * twice + 1)).min(once * rows / SAMPLED_ROWS);
+    layout.ciphertexts() * (sightings.len() + missed + DIAGONALS_PER_BOOTSTRAP)
 }

@@ -4,7 +4,8 @@
 //! held out, and writes its choices into the model's metadata. [`load`] derives the program from
 //! that file: slot layouts, activation fits and scalings are not stored.
 
-mod calibrate;
+mod activation;
+mod atoms;
 mod calibration;
 mod error;
 mod fit;
@@ -12,24 +13,33 @@ mod interface;
 mod judge;
 mod layouts;
 mod lower;
+mod method;
+mod plan;
 mod ranges;
 mod report;
+mod rewrite;
+mod sample;
+mod search;
+mod source;
 
 use blindsight_onnx::Model;
 use blindsight_program::Program;
 pub use blindsight_program::Progress;
 use blindsight_shared::KeyParams;
-pub use calibrate::{Calibrated, MIN_INPUTS, Options, Source};
 use calibration::Calibration;
 pub use error::Error;
 pub use judge::{Accuracy, Agreement};
+pub use method::{DomainMode, Method, ModeError, ReluMode, Security};
 pub use report::Report;
+pub use sample::{MIN_INPUTS, Sample};
+pub use source::{Calibrated, Options, Source};
 
 /// The program of a calibrated ONNX file.
 pub fn load(calibrated_onnx: &[u8]) -> Result<Program, Error> {
     let model = Model::from_bytes(calibrated_onnx)?;
     let calibration = Calibration::read(&model)?;
-    lower::lower(&model.graph()?, &calibration)
+    let graph = calibration.rewrites.apply(model.graph()?)?;
+    lower::lower(&graph, &calibration)
 }
 
 /// The key parameters of a calibrated ONNX file, without compiling it.

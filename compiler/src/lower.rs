@@ -1,251 +1,261 @@
-//! From a graph and its calibration to a program: every scaling folded into the affine maps, a
-//! series for each function, and slots for each tensor.
+//! From a graph and its calibration to a program: an activation for each function, every scaling
+//! folded into the affine maps, and slots and a level for each tensor.
 
 use blindsight_ckks::Profile;
-use blindsight_graph::{Affine, Function, Graph, Interval, Layer, Matrix, Term};
-use blindsight_program::guard::{self, EDGE};
-use blindsight_program::{Layout, Program, Step};
+use blindsight_graph::{Affine, Graph, Interval, Layer, Matrix, Term};
+use blindsight_program::{Activation, Encoding, Layout, Line, Map, Program, Source, Step, guard};
 use blindsight_shared::{INPUT_REACH, InputSpec};
 use rayon::prelude::*;
 
-use crate::calibration::{Calibration, LayerCalibration};
+use crate::Error;
+use crate::activation::{Fitted, Scheme};
+use crate::calibration::Calibration;
 use crate::layouts::{self, Grid};
-use crate::{Error, fit};
 
-/// How far noise and earlier fits can push an argument past a bound that exact values keep, in
-/// periods. The fit covers this much more, and is free beyond.
-const BOUND_SLACK: f64 = 0.01;
-/// What noise and the fit can add to a value, whose exact size is at most 1.
-const VALUE_SLACK: f64 = 0.05;
 /// A layer with at most this many values, or this many for each channel, gets the guard's ladder.
 const NARROW_LAYER: usize = 1024;
 const NARROW_CHANNEL: usize = 8;
 
 /// How a source's values follow from what its slots hold: `offset + scale·slot`.
-struct Units {
+struct Values {
     offsets: Vec<f64>,
     /// Diagonal.
     scales: Matrix,
-    /// Holds the slots, unless the guard is raised.
-    bounds: Interval,
+    /// As in [`Fitted`].
+    reach: Interval,
+    excess: f64,
 }
 
-impl Units {
-    fn new(
-        offsets: Vec<f64>,
-        scales: impl IntoIterator<Item = f64>,
-        bounds: Interval,
-    ) -> Result<Self, Error> {
-        let scales = Affine::source(0, offsets.len())
-            .scaled(scales)?
-            .terms
-            .pop()
-            .map(|term| term.matrix);
+impl Values {
+    fn new(lines: impl Iterator<Item = Line>, reach: Interval, excess: f64) -> Result<Self, Error> {
+        let (offsets, scales): (Vec<_>, Vec<_>) =
+            lines.map(|line| (line.offset, line.scale)).unzip();
+        let scales = Affine::source(0, offsets.len()).scaled(scales)?.terms.pop();
         Ok(Self {
             offsets,
-            scales: scales.ok_or_else(|| Error::Mismatch("a range is too narrow".to_owned()))?,
-            bounds,
+            scales: scales
+                .ok_or_else(|| Error::Mismatch("a range is too narrow".to_owned()))?
+                .matrix,
+            reach,
+            excess,
         })
     }
 
     fn of_input(spec: &InputSpec) -> Result<Self, Error> {
-        let ranges =
-            || (0..spec.value_count()).map(|element| spec.ranges[spec.channel_of(element)]);
-        let offsets = ranges()
-            .map(|[lower, upper]| (lower + upper) / 2.0)
-            .collect();
+        let line = |element| Line::onto(spec.ranges[spec.channel_of(element)], 1.0);
         Self::new(
-            offsets,
-            ranges().map(|[lower, upper]| (upper - lower) / 2.0),
+            (0..spec.value_count()).map(line),
             (-INPUT_REACH, INPUT_REACH),
+            0.0,
         )
     }
 }
 
-/// A layer's function from periods to values within `±1`.
-struct Activation {
-    function: Function,
-    bounds: Interval,
-    samples: Vec<(f64, f64)>,
-    units: Units,
-    /// An argument is `factor·(centre + period·m)`.
-    factors: Vec<f64>,
-    centre: f64,
-    period: f64,
-}
-
-impl Activation {
-    fn new(layer: &Layer, calibration: &LayerCalibration) -> Result<Self, Error> {
-        let [lower, upper] = calibration.range;
-        let (centre, period) = ((lower + upper) / 2.0, (upper - lower) / (2.0 * EDGE));
-        let factors = calibration.factors(&layer.shape);
-        // Channels that are scaled apart share no bound but zero.
-        let periods = |bound: f64, otherwise| {
-            if calibration.factors.is_empty() || bound == 0.0 {
-                (bound - centre) / period
-            } else {
-                otherwise
-            }
-        };
-        let bounds = (
-            periods(layer.bounds.0, f64::NEG_INFINITY),
-            periods(layer.bounds.1, f64::INFINITY),
-        );
-        let domain = (
-            (bounds.0 - BOUND_SLACK).clamp(-EDGE, EDGE),
-            (bounds.1 + BOUND_SLACK).clamp(-EDGE, EDGE),
-        );
-
-        let unscaled = (Function::identity() * period + centre).then(layer.function.clone());
-        let mut samples = fit::sample(|m| unscaled.apply(m), domain);
-        let values = samples.iter().map(|&(_, value)| (value, value));
-        let (least, most) = values
-            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-            .ok_or_else(|| Error::NotFinite(layer.name.clone()))?;
-        // Zero stays zero where it can: most values are near it, and small values make less noise.
-        let offset = 0f64.clamp(least, most);
-        let scale = Some((most - offset).max(offset - least))
-            .filter(|&scale| (scale as f32).is_normal())
-            .unwrap_or(1.0);
-        samples
-            .iter_mut()
-            .for_each(|(_, value)| *value = (*value - offset) / scale);
-
-        let reach = (
-            (least - offset) / scale - VALUE_SLACK,
-            (most - offset) / scale + VALUE_SLACK,
-        );
-        let units = Units::new(
-            factors.iter().map(|factor| factor * offset).collect(),
-            factors.iter().map(|factor| factor * scale),
-            reach,
-        )?;
-        Ok(Self {
-            function: (unscaled - offset) / scale,
-            bounds,
-            samples,
-            units,
-            factors,
-            centre,
-            period,
-        })
+/// The level of each layer's map, if the activations take these `depths`, and then the readout's.
+/// Each is as low as the layers that read it allow.
+pub(crate) fn levels(graph: &Graph, depths: &[usize]) -> Vec<usize> {
+    let mut levels = vec![1; graph.layers.len() + 1];
+    let mut needed = vec![1; graph.layers.len() + 1];
+    for (index, layer) in graph.layers.iter().enumerate().rev() {
+        levels[index] = needed[index + 1] + depths[index] + 1;
+        for term in &layer.affine.terms {
+            needed[term.source] = needed[term.source].max(levels[index]);
+        }
     }
+    levels
 }
 
-/// The grid and the slots of the input.
-pub(crate) fn input_layout(spec: &InputSpec, capacity: usize) -> (Grid, Layout) {
-    let layout = Layout::new(
-        (0..spec.value_count()).map(|element| spec.slot_of(element)),
-        capacity,
-    );
-    (
-        Grid::compact(&spec.shape, spec.channel_axis),
-        layout.padded_to(spec.slots),
-    )
-}
-
+/// `graph` has the calibration's rewrites.
 pub(crate) fn lower(graph: &Graph, calibration: &Calibration) -> Result<Program, Error> {
     let key_params = calibration.key_params.clone();
     let profile = Profile::named(&key_params.profile)?;
-    let settings = profile
-        .bootstrap()
-        .ok_or_else(|| Error::Mismatch("its profile cannot bootstrap".to_owned()))?;
-    calibration.check(graph, profile.slots(), settings.max_degree())?;
+    calibration.check(graph, profile)?;
+    let (input, layouts) = layouts::choose(graph, &key_params.input, profile.slots());
 
-    let activations = graph
-        .layers
-        .par_iter()
-        .zip(&calibration.layers)
-        .map(|(layer, calibration)| Activation::new(layer, calibration));
-    let activations = activations.collect::<Result<Vec<_>, _>>()?;
-    let input_units = Units::of_input(&key_params.input)?;
-    let units: Vec<_> = [&input_units]
-        .into_iter()
-        .chain(activations.iter().map(|activation| &activation.units))
-        .collect();
-    let bounds: Vec<_> = units.iter().map(|units| units.bounds).collect();
-    let magnitude = |affine: &Affine| {
-        let (lower, upper) = affine.bounds(&bounds);
-        upper.max(-lower)
+    let ciphertexts = layouts.iter().map(|(_, layout)| layout.ciphertexts()).sum();
+    let fit = |(index, (_, layout)): (usize, &(Grid, Layout))| {
+        let scheme = match profile.bootstrap() {
+            Some(_) => Scheme::Periodic,
+            None => Scheme::Levelled(guard::levelled::budget(layout.period(), ciphertexts)),
+        };
+        Fitted::new(&graph.layers[index], &calibration.layers[index], scheme)
     };
+    let fits: Vec<_> = layouts
+        .par_iter()
+        .enumerate()
+        .map(fit)
+        .collect::<Result<_, _>>()?;
+    let encodings = encodings(profile, graph, &fits, ciphertexts)?;
 
-    let (input_grid, input) = input_layout(&key_params.input, profile.slots());
-    let layouts = layouts::choose(graph, (input_grid, input.clone()), profile.slots());
-    let lower_layer = |(index, (grid, layout)): (usize, (Grid, Layout))| {
-        let (layer, activation) = (&graph.layers[index], &activations[index]);
-        let mut affine = in_slots(&layer.affine, &units)?.scaled(
-            activation
-                .factors
-                .iter()
-                .map(|factor| 1.0 / (factor * activation.period)),
-        )?;
-        affine
-            .bias
-            .iter_mut()
-            .for_each(|bias| *bias -= activation.centre / activation.period);
+    let units = |index: usize| {
+        calibration.layers[index].by_element(&graph.layers[index].shape, &fits[index].units)
+    };
+    let mut values = vec![Values::of_input(&key_params.input)?];
+    for (index, fit) in fits.iter().enumerate() {
+        values.push(Values::new(
+            units(index).map(|units| units.value),
+            fit.reach,
+            fit.excess,
+        )?);
+    }
 
+    let rescale = |(index, (grid, layout)): (usize, (Grid, Layout))| {
+        let (layer, fit) = (&graph.layers[index], &fits[index]);
+        let mut affine = in_slots(&layer.affine, &values)?
+            .scaled(units(index).map(|units| 1.0 / units.argument.scale))?;
+        for (bias, units) in affine.bias.iter_mut().zip(units(index)) {
+            *bias -= units.argument.offset / units.argument.scale;
+        }
         let channels = layer.shape.get(grid.channel_axis).copied().unwrap_or(1);
         let is_narrow = affine.len() <= NARROW_LAYER.max(NARROW_CHANNEL * channels);
-        let layout = if is_narrow {
-            layout.with_ladder(guard::rungs_for(magnitude(&affine)))
-        } else {
-            layout
+        let layout = match fit.activation {
+            Activation::Periodic(_) if is_narrow => {
+                layout.with_ladder(guard::periodic::rungs_for(magnitude(&affine, &values)))
+            }
+            _ => layout,
         };
-        let series = fit::fit(&activation.samples, calibration.layers[index].degree);
-        let layer = Layer {
-            bounds: activation.bounds,
-            ..Layer::new(
-                &layer.name,
-                &layer.shape,
-                affine,
-                activation.function.clone(),
-            )
+        let widest = fit
+            .units
+            .iter()
+            .max_by(|a, b| a.argument.scale.total_cmp(&b.argument.scale));
+        let function = widest
+            .expect("a layer has a channel")
+            .convert(&layer.function);
+        let source = Source {
+            idle: fit.activation.idle_values(&layout),
+            layout,
         };
-        Ok((layer, Step { layout, series }))
+        Ok((
+            Layer::new(&layer.name, &layer.shape, affine, function),
+            source,
+        ))
     };
-    let (layers, steps) = layouts
+    let (layers, sources): (Vec<_>, Vec<_>) = layouts
         .into_par_iter()
         .enumerate()
-        .map(lower_layer)
+        .map(rescale)
         .collect::<Result<_, Error>>()?;
+    let sources: Vec<_> = [Source::of_input(input.clone())]
+        .into_iter()
+        .chain(sources)
+        .collect();
 
-    let readout = in_slots(&graph.readout, &units)?;
-    // Twice the bound leaves room for noise, and the step keeps it above zero.
-    let output_bound = 2.0 * (magnitude(&readout) + key_params.output.step);
-    let scores = graph
-        .scores
-        .as_ref()
-        .map(|scores| in_slots(scores, &units))
-        .transpose()?;
-    let graph = Graph {
-        input: graph.input.clone(),
-        layers,
-        output: graph.output.clone(),
-        readout,
-        scores,
+    let step = |(index, (fit, encoding)): (usize, (Fitted, Encoding))| Step {
+        map: Map::new(
+            &layers[index].affine,
+            &sources,
+            sources[index + 1].layout.clone(),
+            encoding,
+        ),
+        activation: fit.activation,
+        units: fit.units,
     };
+    let steps = fits
+        .into_par_iter()
+        .zip(encodings)
+        .enumerate()
+        .map(step)
+        .collect();
+
+    let readout = in_slots(&graph.readout, &values)?;
+    // Twice the bound leaves room for noise, and the step keeps it above zero.
+    let bound = 2.0 * (magnitude(&readout, &values) + key_params.output.step);
     Ok(Program {
+        readouts: readouts(profile, &readout, &sources, bound)?,
+        graph: Graph {
+            input: graph.input.clone(),
+            layers,
+            output: graph.output.clone(),
+            readout,
+            scores: graph
+                .scores
+                .as_ref()
+                .map(|scores| in_slots(scores, &values))
+                .transpose()?,
+        },
         key_params,
         profile,
-        graph,
         input,
         steps,
-        output_bound,
     })
 }
 
+/// How each layer's weights are encoded.
+fn encodings(
+    profile: &Profile,
+    graph: &Graph,
+    fits: &[Fitted],
+    ciphertexts: usize,
+) -> Result<Vec<Encoding>, Error> {
+    if let Some(settings) = profile.bootstrap() {
+        let encoding = Encoding {
+            basis: profile.fresh_basis(),
+            scale: settings.weight_scale,
+            may_pair: true,
+        };
+        return Ok(vec![encoding; fits.len()]);
+    }
+    let depths: Vec<_> = fits.iter().map(|fit| fit.activation.depth()).collect();
+    let levels = levels(graph, &depths);
+    if ciphertexts > guard::levelled::MAX_CIPHERTEXTS
+        || levels.iter().any(|&level| level > profile.levels())
+    {
+        return Err(Error::Outgrown(profile.name()));
+    }
+    let encoding = |(level, depth): (usize, usize)| {
+        // A squaring takes the scale s to s²/q, and the last must arrive at the profile's.
+        let root = |scale: f64, level| (scale * profile.divisor_at(level)).sqrt();
+        let arguments = (level - depth..level).fold(profile.scale(), root);
+        Encoding {
+            basis: profile.basis_at(level),
+            scale: arguments * profile.divisor_at(level) / profile.scale(),
+            may_pair: false,
+        }
+    };
+    Ok(levels.into_iter().zip(depths).map(encoding).collect())
+}
+
+/// The map of the outputs that fill whole ciphertexts and that of the rest, which repeats in its own.
+fn readouts(
+    profile: &Profile,
+    readout: &Affine,
+    sources: &[Source],
+    bound: f64,
+) -> Result<Vec<Map>, Error> {
+    let encoding = Encoding {
+        basis: profile.basis_at(1),
+        scale: profile.extract_scale(bound) / profile.scale(),
+        may_pair: true,
+    };
+    let whole = readout.len() - readout.len() % profile.slots();
+    let parts = [0..whole, whole..readout.len()]
+        .into_iter()
+        .filter(|rows| !rows.is_empty());
+    let map = |rows: std::ops::Range<usize>| {
+        let layout = Layout::new(0..rows.len(), profile.slots());
+        Ok(Map::new(
+            &readout.select(rows.map(Some))?,
+            sources,
+            layout,
+            encoding,
+        ))
+    };
+    parts.map(map).collect()
+}
+
 /// The same map as a function of what its sources' slots hold.
-fn in_slots(affine: &Affine, units: &[&Units]) -> Result<Affine, Error> {
+fn in_slots(affine: &Affine, values: &[Values]) -> Result<Affine, Error> {
     let mut result = Affine::constant(affine.bias.clone());
     for &Term { source, ref matrix } in &affine.terms {
-        let Units {
+        let Values {
             offsets, scales, ..
-        } = units[source];
+        } = &values[source];
         if offsets.iter().any(|&offset| offset != 0.0) {
+            let shifts = matrix.times_vector(offsets);
             result
                 .bias
                 .iter_mut()
-                .zip(matrix.times_vector(offsets))
+                .zip(shifts)
                 .for_each(|(bias, shift)| *bias += shift);
         }
         result.terms.push(Term {
@@ -254,4 +264,19 @@ fn in_slots(affine: &Affine, units: &[&Units]) -> Result<Affine, Error> {
         });
     }
     Ok(result)
+}
+
+/// No value of a map of slots exceeds this, unless the guard is raised.
+fn magnitude(affine: &Affine, values: &[Values]) -> f64 {
+    let (lower, upper) =
+        affine.bounds(&values.iter().map(|values| values.reach).collect::<Vec<_>>());
+    let terms = affine
+        .terms
+        .iter()
+        .filter(|term| values[term.source].excess > 0.0);
+    let excess = |Term { source, matrix }: &Term| {
+        let weights = (0..matrix.rows()).flat_map(|row| matrix.row(row));
+        values[*source].excess * crate::judge::largest(weights.map(|(_, weight)| weight.into()))
+    };
+    upper.max(-lower) + terms.map(excess).sum::<f64>()
 }

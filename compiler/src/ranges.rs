@@ -1,6 +1,6 @@
 //! The range of each activation's arguments, and the margin that new inputs will need.
 
-use blindsight_graph::{Graph, LANES};
+use blindsight_graph::{Graph, Interval, LANES, Layer};
 use rayon::prelude::*;
 
 use crate::Error;
@@ -15,6 +15,19 @@ const MIN_MARGIN: f64 = 1.25;
 const MAX_MARGIN: f64 = 3.0;
 /// Each side of zero gets at least this share of the other, so that no kink sits at an edge.
 const LEAST_SIDE: f64 = 0.25;
+/// The range of arguments that are always zero.
+const LEAST_WIDTH: f64 = 1e-20;
+
+/// Which channels of a layer have ranges of their own.
+#[derive(Clone, Copy)]
+pub(crate) struct Sharing {
+    /// The least range of a channel, as a share of its layer's: one that calibration hardly stirred
+    /// may wake up.
+    pub floor: f64,
+    /// Whether those of a function that does not commute with scaling do, at the price of a series
+    /// for each size of range.
+    pub any_function: bool,
+}
 
 /// The largest value, the input that gave it, and the largest that any other input gave.
 #[derive(Clone, Copy)]
@@ -67,6 +80,7 @@ impl Record {
 pub(crate) struct Extremes {
     layers: Vec<Vec<[Record; 2]>>,
     channel_axes: Vec<usize>,
+    /// None if the extremes were deduced.
     inputs: usize,
 }
 
@@ -120,6 +134,55 @@ impl Extremes {
             .unwrap_or(Err(Error::TooFewInputs(0)))
     }
 
+    /// The extremes that interval arithmetic allows, if all of the input's values lie within `bounds`.
+    pub fn deduce(graph: &Graph, channel_axes: &[usize], bounds: Interval) -> Result<Self, Error> {
+        let (mut sources, mut layers) = (vec![vec![bounds; graph.input.len()]], Vec::new());
+        for (layer, &axis) in graph.layers.iter().zip(channel_axes) {
+            let row = |(row, &bias): (usize, &f64)| {
+                let entries = layer.affine.terms.iter().flat_map(|term| {
+                    let source = &sources[term.source];
+                    term.matrix
+                        .row(row)
+                        .map(move |(column, weight)| (f64::from(weight), source[column]))
+                });
+                let (lower, upper) = entries.fold((bias, bias), |sum, (weight, (lower, upper))| {
+                    let (a, b) = (weight * lower, weight * upper);
+                    (sum.0 + a.min(b), sum.1 + a.max(b))
+                });
+                (lower.max(layer.bounds.0), upper.min(layer.bounds.1))
+            };
+            let rows: Vec<Interval> = layer.affine.bias.par_iter().enumerate().map(row).collect();
+            let mut records = vec![[Record::NONE; 2]; layer.shape.get(axis).copied().unwrap_or(1)];
+            for (&(lower, upper), channel) in rows.iter().zip(channels(&layer.shape, axis)) {
+                for (record, reach) in records[channel]
+                    .iter_mut()
+                    .zip([-lower as f32, upper as f32])
+                {
+                    if !reach.is_finite() {
+                        return Err(Error::Unbounded(layer.name.clone()));
+                    }
+                    *record = record.merge(Record::new(reach, 0));
+                }
+            }
+            layers.push(records);
+            sources.push(
+                rows.into_iter()
+                    .map(|row| layer.function.image(row))
+                    .collect(),
+            );
+        }
+        Ok(Self {
+            layers,
+            channel_axes: channel_axes.to_vec(),
+            inputs: 0,
+        })
+    }
+
+    /// Whether they are those of [`Self::deduce`].
+    pub fn are_deduced(&self) -> bool {
+        self.inputs == 0
+    }
+
     /// The extremes over the inputs of both.
     pub fn merge(mut self, other: &Self) -> Self {
         for (own, other) in self
@@ -137,45 +200,41 @@ impl Extremes {
         }
     }
 
-    /// Each layer's range, and the margin in it. A channel's range is at least `floor` times its
-    /// layer's: a channel that calibration hardly stirred may wake up.
-    pub fn ranges(&self, graph: &Graph, floor: f64, degree: usize) -> (Vec<LayerCalibration>, f64) {
-        let spans: Vec<_> = graph
-            .layers
-            .iter()
-            .zip(&self.layers)
-            .map(|(layer, records)| Span::new(records, layer.function.is_homogeneous(), floor))
+    /// Each layer's range, and the margin in it. A function that `is_exact` is right beyond its
+    /// range too, and gets the least margin. Degrees and atoms are left to be set.
+    pub fn ranges(
+        &self,
+        graph: &Graph,
+        sharing: Sharing,
+        is_exact: impl Fn(&Layer) -> bool,
+    ) -> (Vec<LayerCalibration>, f64) {
+        let spans: Vec<_> = (graph.layers.iter().zip(&self.layers))
+            .map(|(layer, records)| Span::new(layer, records, sharing))
             .collect();
-        let margin = self.margin(&spans);
-        let calibrate =
-            |((span, layer), &channel_axis): ((&Span, &blindsight_graph::Layer), &usize)| {
-                LayerCalibration {
-                    name: layer.name.clone(),
-                    degree,
-                    range: [
-                        span.origin - margin * span.sides[0],
-                        span.origin + margin * span.sides[1],
-                    ],
-                    channel_axis,
-                    factors: if span.by_channel && span.records.len() > 1 {
-                        span.records
-                            .iter()
-                            .map(|&records| span.factor(records, None) as f32)
-                            .collect()
-                    } else {
-                        Vec::new()
-                    },
-                }
+        let margin = if self.are_deduced() {
+            MIN_MARGIN
+        } else {
+            self.margin(&spans)
+        };
+        let calibrate = |((span, layer), &channel_axis): ((&Span, &Layer), &usize)| {
+            let margin = if is_exact(layer) { MIN_MARGIN } else { margin };
+            let factor = |&records| match span.factor(records, None) {
+                factor if layer.function.is_homogeneous() => factor as f32,
+                // The next power of √2, so that a few series serve all channels.
+                factor => ((2.0 * factor.log2() - 1e-9).ceil() / 2.0).exp2() as f32,
             };
-        (
-            spans
-                .iter()
-                .zip(&graph.layers)
-                .zip(&self.channel_axes)
-                .map(calibrate)
-                .collect(),
-            margin,
-        )
+            let channels = span.records.iter().filter(|_| span.records.len() > 1);
+            LayerCalibration {
+                name: layer.name.clone(),
+                degree: 0,
+                range: span.widened(layer, margin),
+                channel_axis,
+                factors: channels.map(factor).collect(),
+                atoms: Vec::new(),
+            }
+        };
+        let layers = spans.iter().zip(&graph.layers).zip(&self.channel_axes);
+        (layers.map(calibrate).collect(), margin)
     }
 
     /// Leaves each input out in turn and finds by what ratio it exceeds the ranges of the others.
@@ -228,14 +287,20 @@ fn records(block: &[f32], channels: &[usize], first: usize, inputs: usize) -> Ve
 struct Span {
     origin: f64,
     sides: [f64; 2],
-    /// Of each channel, or of the whole layer if the function does not commute with scaling.
+    /// Of each channel, or of the whole layer if they share its range.
     records: Vec<[Record; 2]>,
-    by_channel: bool,
     floor: f64,
 }
 
 impl Span {
-    fn new(records: &[[Record; 2]], by_channel: bool, floor: f64) -> Self {
+    fn new(
+        layer: &Layer,
+        records: &[[Record; 2]],
+        Sharing {
+            floor,
+            any_function,
+        }: Sharing,
+    ) -> Self {
         let whole = [0, 1].map(|side| {
             records
                 .iter()
@@ -243,29 +308,29 @@ impl Span {
                 .fold(Record::NONE, Record::merge)
         });
         let [below, above] = whole.map(|record| record.without(None));
-        if !by_channel {
+        let has_both_signs = below > 0.0 && above > 0.0;
+        if !(layer.function.is_homogeneous() || any_function && has_both_signs && records.len() > 1)
+        {
             // A constant still needs a range, and one that single precision can resolve.
             let half = ((below + above) / 2.0)
                 .max(1e-3 * below.abs().max(above.abs()))
-                .max(f32::MIN_POSITIVE.into());
+                .max(LEAST_WIDTH);
             return Self {
                 origin: (above - below) / 2.0,
                 sides: [half; 2],
                 records: vec![whole],
-                by_channel,
                 floor,
             };
         }
 
         // All channels share the kink's place in the period. Take the one that wastes least.
-        let peak = below.max(above).max(f32::MIN_POSITIVE.into());
+        let peak = below.max(above).max(LEAST_WIDTH);
         let span = |skew: f64| {
             let reach = (below / skew).max(above).max(peak * LEAST_SIDE);
             Self {
                 origin: 0.0,
                 sides: [reach * skew, reach],
                 records: records.to_vec(),
-                by_channel,
                 floor,
             }
         };
@@ -281,6 +346,38 @@ impl Span {
             .map(span)
             .min_by(|a, b| waste(a).total_cmp(&waste(b)))
             .expect("there are skews to try")
+    }
+
+    /// The range with its margin, but short of where the function outgrows a square, as it does
+    /// towards a pole: no fit would serve the calibrated values beside such large ones.
+    fn widened(&self, layer: &Layer, margin: f64) -> [f64; 2] {
+        const STEPS: u32 = 64;
+        let at = |side: usize, reach: f64| self.origin + [-reach, reach][side] * self.sides[side];
+        if layer.function.is_homogeneous() {
+            return [0, 1].map(|side| at(side, margin));
+        }
+        let value = |x: f64| {
+            layer
+                .function
+                .apply(x.max(layer.bounds.0).min(layer.bounds.1))
+        };
+        let values = crate::fit::even((at(0, 1.0), at(1, 1.0)))
+            .into_iter()
+            .map(value);
+        let (least, most) = values.fold((f64::INFINITY, f64::NEG_INFINITY), |(least, most), y| {
+            (least.min(y), most.max(y))
+        });
+        let room = margin * margin * (most - least);
+        [0, 1].map(|side| {
+            let steps = (1..=STEPS).map(|step| {
+                at(
+                    side,
+                    1.0 + (margin - 1.0) * f64::from(step) / f64::from(STEPS),
+                )
+            });
+            let tame = steps.take_while(|&x| (least - room..=most + room).contains(&value(x)));
+            tame.last().unwrap_or(at(side, 1.0))
+        })
     }
 
     /// How much of the range a channel needs, for all inputs or for all but one.

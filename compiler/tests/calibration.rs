@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use blindsight_compiler::{Calibrated, Error, MIN_INPUTS, Options, Source};
+use blindsight_compiler::{
+    Calibrated, Error, MIN_INPUTS, Method, Options, ReluMode, Security, Source,
+};
 use blindsight_onnx::{Model, ModelBuilder};
 use blindsight_ring::Sampler;
 use blindsight_shared::Picture;
@@ -51,7 +53,13 @@ fn network() -> ModelBuilder {
 const INPUT: usize = 3 * 16 * 16;
 
 fn calibrate(model: &ModelBuilder, inputs: &[f32], options: Options) -> Result<Calibrated, Error> {
-    Source::from_bytes(&model.to_bytes())?.calibrate(inputs, options, &|_| ())
+    let method = Method {
+        relu: ReluMode::Periodic,
+        ..Method::default()
+    };
+    Source::from_bytes(&model.to_bytes())?
+        .with_method(method)?
+        .calibrate(inputs, options, &|_| ())
 }
 
 fn calibrated() -> Calibrated {
@@ -68,11 +76,7 @@ fn worst(a: &[f32], b: &[f32]) -> f32 {
 fn the_rescaled_graph_is_the_same_function() {
     let program = blindsight_compiler::load(&calibrated().onnx).unwrap();
     let inputs = random(5, 8 * INPUT, 1.0);
-    let slots: Vec<_> = inputs
-        .iter()
-        .enumerate()
-        .map(|(at, &x)| program.key_params.input.slot_value(at % INPUT, x) as f32)
-        .collect();
+    let slots = program.slot_values(&inputs);
     let clear = Source::from_bytes(&network().to_bytes())
         .unwrap()
         .run(&inputs);
@@ -108,9 +112,9 @@ fn new_inputs_meet_the_report_and_odd_ones_are_flagged() {
 #[test]
 fn channels_fill_the_gaps_that_a_stride_leaves() {
     let program = blindsight_compiler::load(&calibrated().onnx).unwrap();
-    assert_eq!(program.steps[1].layout.periods(), [2048]);
+    assert_eq!(program.steps[1].map.output.period(), 2048);
     // 4×4 offsets on each of 8 planes, paired.
-    assert_eq!(program.maps()[1].blocks()[0].offsets.len(), 64);
+    assert_eq!(program.steps[1].map.blocks[0].places[0].len(), 64);
 }
 
 #[test]
@@ -193,6 +197,88 @@ fn a_model_that_no_plan_serves_is_refused_by_node() {
 }
 
 #[test]
+fn values_that_cannot_fit_are_refused_by_node() {
+    let mut model =
+        ModelBuilder::new()
+            .input("x", &[0, 4])
+            .node("Identity", &["x"], "power 0", &[]);
+    for step in 0..10 {
+        let last = format!("power {step}");
+        model = model.node("Mul", &[&last, &last], &format!("power {}", step + 1), &[]);
+    }
+    let source = Source::from_bytes(&model.output("power 10").to_bytes()).unwrap();
+    for upper in [2.0, 1.02] {
+        let refusal = source.calibrate_on(
+            source.bounds(0.0, upper).unwrap(),
+            Options::default(),
+            &|_| (),
+        );
+        assert!(refusal.err().unwrap().to_string().contains("\"power 10\""));
+    }
+}
+
+#[test]
+fn constraints_that_no_profile_meets_are_refused() {
+    let source = |method| {
+        Source::from_bytes(
+            &network()
+                .node("Softmax", &["y"], "p", &[])
+                .output("p")
+                .to_bytes(),
+        )?
+        .with_method(method)
+    };
+    let strong = source(Method {
+        security: Security::Bits192,
+        ..Method::default()
+    })
+    .unwrap();
+    let refusal = strong.calibrate(&random(1, 40 * INPUT, 1.0), Options::default(), &|_| ());
+    assert!(matches!(
+        refusal,
+        Err(Error::NoProfile { levels: 15.., .. })
+    ));
+    assert!(matches!(
+        source(Method {
+            least_scale_bits: Some(53),
+            ..Method::default()
+        }),
+        Err(Error::Scale { most: 52, .. })
+    ));
+    assert!(matches!(strong.bounds(1.0, 0.0), Err(Error::Bounds(..))));
+}
+
+/// More values than a sample keeps, so the first inputs count only through their extremes.
+#[test]
+fn a_long_stream_of_inputs_is_calibrated_whole() {
+    const WIDTH: usize = 1 << 17;
+    let model = ModelBuilder::new().input("x", &[0, 1, WIDTH]).node(
+        "GlobalAveragePool",
+        &["x"],
+        "mean",
+        &[],
+    );
+    let source = Source::from_bytes(
+        &model
+            .node("Relu", &["mean"], "y", &[])
+            .output("y")
+            .to_bytes(),
+    )
+    .unwrap();
+    let mut sample = source.sample();
+    let levels = [10.0].into_iter().chain(random(1, 299, 2.0));
+    levels.for_each(|level| sample.add(&vec![level; WIDTH]).unwrap());
+    let onnx = source
+        .calibrate_on(sample, Options::default(), &|_| ())
+        .unwrap()
+        .onnx;
+    let simulation = blindsight_compiler::load(&onnx)
+        .unwrap()
+        .simulate(&vec![10.0; WIDTH], &|_| ());
+    assert!(simulation.flagged.is_empty() && (simulation.outputs[0] - 10.0).abs() < 0.1);
+}
+
+#[test]
 fn an_edited_calibration_is_refused() {
     let model = Model::from_bytes(&calibrated().onnx).unwrap();
     let stored: serde_json::Value =
@@ -213,14 +299,21 @@ fn an_edited_calibration_is_refused() {
         edited("/key_params/profile", "toy".into()),
         Error::Scheme(_)
     ));
+    assert!(matches!(
+        edited("/key_params/profile", "ckks-n14-level-v1".into()),
+        Error::Outgrown(_)
+    ));
     for (pointer, value) in [
-        ("/key_params/profile", "ckks-n14-level-v1".into()),
         ("/key_params/input/slots", 1025.into()),
         ("/layers", serde_json::json!([])),
         ("/layers/0/degree", 1000.into()),
         ("/layers/0/range/1", (-1e9).into()),
         ("/layers/0/channel_axis", 2.into()),
         ("/layers/1/factors/0", 0.into()),
+        (
+            "/rewrites/replacements",
+            serde_json::json!([{"layer": 2, "domain": [-1, 1], "degree": 3, "offset": true}]),
+        ),
     ] {
         assert!(
             matches!(edited(pointer, value), Error::Mismatch(_)),

@@ -8,55 +8,54 @@ pub struct Layout {
     slots: Arc<[u32]>,
     /// The slots of one ciphertext.
     capacity: usize,
-    /// After how many slots each ciphertext repeats: a power of two.
-    periods: Vec<usize>,
+    ciphertexts: usize,
+    /// How far one rung lies from the next: a power of two.
+    pitch: usize,
     rungs: usize,
 }
 
 impl Layout {
-    /// Values in these distinct slots, with `capacity` slots to a ciphertext. Each ciphertext
-    /// repeats as soon as it can.
+    /// Values in these distinct slots, with `capacity` slots to a ciphertext. If one holds them
+    /// all, it repeats as soon as it can.
     pub fn new(slots: impl IntoIterator<Item = usize>, capacity: usize) -> Self {
         let slots: Arc<[u32]> = slots.into_iter().map(|slot| slot as u32).collect();
-        let mut periods = Vec::new();
-        for &slot in slots.iter() {
-            let (ciphertext, within) = (slot as usize / capacity, slot as usize % capacity);
-            periods.resize(periods.len().max(ciphertext + 1), 1);
-            periods[ciphertext] = periods[ciphertext].max((within + 1).next_power_of_two());
-        }
-        Self {
+        let length = slots.iter().max().map_or(1, |&last| last as usize + 1);
+        let layout = Self {
             slots,
             capacity,
-            periods,
+            ciphertexts: 0,
+            pitch: 0,
             rungs: 1,
-        }
+        };
+        layout.padded_to(length)
     }
 
-    /// The same slots in a vector of `length`, as the client encrypts it.
+    /// The same slots in a vector of `length`.
     pub fn padded_to(self, length: usize) -> Self {
         Self {
-            periods: vec![length.min(self.capacity); length.div_ceil(self.capacity)],
+            ciphertexts: length.div_ceil(self.capacity),
+            pitch: length.next_power_of_two().min(self.capacity),
             ..self
         }
     }
 
-    /// Adds copies of the values for the [`crate::guard`]'s ladder, one period apart: at least
-    /// `rungs` in all, or as many as fit the ciphertext.
+    /// Adds copies of the values for the [ladder](crate::guard::periodic), one period apart: at
+    /// least `rungs` in all, or as many as fit the ciphertext.
     pub fn with_ladder(self, rungs: usize) -> Self {
-        let [period] = self.periods[..] else {
-            return self;
-        };
-        let rungs = rungs.next_power_of_two().min(self.capacity / period);
         Self {
-            periods: vec![period * rungs],
-            rungs,
+            rungs: rungs.next_power_of_two().min(self.capacity / self.pitch),
             ..self
         }
     }
 
-    /// The period of each ciphertext.
-    pub fn periods(&self) -> &[usize] {
-        &self.periods
+    /// How many ciphertexts hold the values.
+    pub fn ciphertexts(&self) -> usize {
+        self.ciphertexts
+    }
+
+    /// After how many slots each ciphertext repeats.
+    pub fn period(&self) -> usize {
+        self.pitch * self.rungs
     }
 
     /// The copies of each value, itself included.
@@ -74,8 +73,17 @@ impl Layout {
         )
     }
 
-    /// How far one rung lies from the next.
     pub(crate) fn rung_pitch(&self) -> usize {
-        self.periods[0] / self.rungs
+        self.pitch
+    }
+
+    /// For each ciphertext, the value in each slot of its first rung. The others are *idle*.
+    pub(crate) fn elements(&self) -> Vec<Vec<Option<u32>>> {
+        let mut elements = vec![vec![None; self.pitch]; self.ciphertexts];
+        for element in 0..self.slots.len() {
+            let (ciphertext, slot) = self.locate(element);
+            elements[ciphertext][slot] = Some(element as u32);
+        }
+        elements
     }
 }

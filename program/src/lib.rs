@@ -1,24 +1,26 @@
 //! What the compiler emits: a network in the units and the slots in which CKKS evaluates it.
 //!
-//! Each layer is an affine map, whose values count periods, and then one bootstrap a ciphertext,
-//! which evaluates two Fourier series of them: the activation and the range [`guard`].
+//! Each layer is an affine [`Map`] and an [`Activation`], which also feeds the range [`guard`].
+//! Either every activation is a bootstrap, or the program is *levelled* and none is.
 //! [`Program::simulate`] does the same on clear numbers.
 
+mod activation;
 mod cost;
-mod diagonals;
 pub mod guard;
 mod layout;
-mod series;
+mod map;
 mod simulate;
+mod units;
 
-use blindsight_ckks::{BootstrapSettings, Profile};
+pub use activation::{Activation, Chebyshev, Periodic, Series};
+use blindsight_ckks::Profile;
 use blindsight_graph::Graph;
 use blindsight_shared::KeyParams;
-pub use cost::Cost;
-pub use diagonals::{Block, Map};
+pub use cost::{Cost, LayerCost};
 pub use layout::Layout;
-pub use series::Series;
+pub use map::{Block, Encoding, Map, Pairing, Source};
 pub use simulate::Simulation;
+pub use units::{Line, Units};
 
 /// Told the fraction of a long job that is done, from any thread.
 pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
@@ -28,60 +30,62 @@ pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
 pub struct Program {
     /// What the data owner knows of it.
     pub key_params: KeyParams,
-    /// The profile that the key parameters name. It bootstraps.
+    /// The profile that the key parameters name.
     pub profile: &'static Profile,
-    /// The model, rescaled: its input is the slot values, each layer's arguments count periods and
-    /// lie within `±`[`guard::EDGE`], and each layer's values lie within `±1`.
+    /// The model, rescaled: its input is the slot values, each layer's arguments are those of its
+    /// activation, and each layer's values lie within `±1` while those are in range. Where a
+    /// layer has several series, its function is that of the first.
     pub graph: Graph,
     /// The slots of the input.
     pub input: Layout,
     /// One for each layer of the graph.
     pub steps: Vec<Step>,
-    /// No output of a result that is not flagged exceeds this in magnitude.
-    pub output_bound: f64,
+    /// The outputs that fill whole ciphertexts, and then the rest.
+    pub readouts: Vec<Map>,
 }
 
 /// How one layer is evaluated.
 #[derive(Clone, Debug)]
 pub struct Step {
-    /// The slots of its values.
-    pub layout: Layout,
-    /// What stands in for its function.
-    pub series: Series,
+    /// Gives its arguments.
+    pub map: Map,
+    /// Gives its values, at the profile's scale.
+    pub activation: Activation,
+    /// Of each channel, or of all: those in which the activation equals the model's function.
+    pub units: Vec<Units>,
 }
 
 impl Program {
-    /// The affine map of each layer and then the readout, between slots.
-    pub fn maps(&self) -> Vec<Map<'_>> {
-        let sources: Vec<_> = [&self.input]
-            .into_iter()
-            .chain(self.steps.iter().map(|step| &step.layout))
-            .collect();
-        let layers = self
-            .graph
-            .layers
+    /// The map of each layer, and then the readouts.
+    pub fn maps(&self) -> impl Iterator<Item = &Map> {
+        self.steps
             .iter()
-            .zip(&self.steps)
-            .map(|(layer, step)| (&layer.affine, step.layout.clone()));
-        let readout = (
-            &self.graph.readout,
-            Layout::new(0..self.graph.readout.len(), self.profile.slots()),
-        );
-        layers
-            .chain([readout])
-            .map(|(affine, output)| Map {
-                affine,
-                sources: sources.clone(),
-                output,
-            })
-            .collect()
+            .map(|step| &step.map)
+            .chain(&self.readouts)
     }
 
-    /// The settings of its bootstraps.
-    pub fn bootstrap(&self) -> &'static BootstrapSettings {
-        self.profile
-            .bootstrap()
-            .expect("a program's profile bootstraps")
+    /// The ciphertexts of all layers, each of which is activated once.
+    pub fn ciphertexts(&self) -> usize {
+        self.steps
+            .iter()
+            .map(|step| step.map.output.ciphertexts())
+            .sum()
+    }
+
+    /// Bootstraps in one inference.
+    pub fn bootstraps(&self) -> usize {
+        self.profile.bootstrap().map_or(0, |_| self.ciphertexts())
+    }
+
+    /// For each source, the index among [`Self::maps`] of the last that reads it.
+    pub fn last_uses(&self) -> Vec<usize> {
+        let mut last_uses = vec![0; self.steps.len() + 1];
+        for (index, map) in self.maps().enumerate() {
+            map.blocks
+                .iter()
+                .for_each(|block| last_uses[block.source] = index);
+        }
+        last_uses
     }
 
     /// The deviation of the noise that is added to each output before it leaves the server.

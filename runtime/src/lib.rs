@@ -2,6 +2,7 @@
 //!
 //! A [`Model`] is encoded once and serves any number of [`Keys`], from any number of threads.
 
+mod activation;
 mod error;
 mod keys;
 mod linear;

@@ -1,121 +1,100 @@
 //! An affine map, encoded.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use blindsight_ckks::circuits::LinearTransform;
+use blindsight_ckks::{Ciphertext, Error, Evaluator, Lifted, Plaintext, Profile};
+use blindsight_program::{Block, Map, Pairing};
 
-use blindsight_ckks::circuits::{Hoisting, LinearTransform};
-use blindsight_ckks::{Basis, Ciphertext, Error, Evaluator, Lifted, Plaintext, Profile};
-use blindsight_program::Map;
-use rayon::prelude::*;
-
-/// What makes one ciphertext of a map's output.
 pub(crate) struct Linear {
-    /// By falling period. There is at least one.
+    /// There is at least one.
     products: Vec<Product>,
-    bias: Plaintext,
-    period: usize,
+    /// For each of the output's ciphertexts.
+    bias: Vec<Plaintext>,
     primes: usize,
 }
 
 struct Product {
     source: usize,
-    input: usize,
-    period: usize,
-    pairing: Option<usize>,
+    pairing: Pairing,
     transform: LinearTransform,
+    /// What the sum so far is then rotated by and added to.
+    folds: Vec<isize>,
 }
 
 impl Linear {
-    /// One for each ciphertext of the output, which will have `basis` and `scale`.
-    pub fn encode(
-        profile: &'static Profile,
-        map: &Map,
-        basis: Basis,
-        scale: f64,
-    ) -> Result<Vec<Self>, Error> {
-        let transform = |diagonals, period| {
-            LinearTransform::new(
-                profile,
-                diagonals,
-                period,
-                basis,
-                scale / profile.scale(),
-                Hoisting::Single,
-            )
-        };
-        let blocks = map.blocks();
-        let encode = |(output, &period): (usize, &usize)| {
-            let mut products = Vec::new();
-            for block in blocks.iter().filter(|block| block.output == output) {
-                let transform = transform(map.diagonals(block), block.period)?;
-                let (source, input, period, pairing) =
-                    (block.source, block.input, block.period, block.pairing);
-                products.push(Product {
-                    source,
-                    input,
-                    period,
-                    pairing,
-                    transform,
-                });
-            }
-            if products.is_empty() {
-                // A constant is zero times the input, plus the bias.
-                products.push(Product {
-                    source: 0,
-                    input: 0,
-                    period,
-                    pairing: None,
-                    transform: transform(BTreeMap::new(), period)?,
-                });
-            }
-            products.sort_by_key(|product| Reverse(product.period));
-            Ok(Self {
-                products,
-                bias: Plaintext::new(profile, &map.bias(output), basis, scale)?,
-                period,
-                primes: basis.len(),
+    pub fn encode(profile: &'static Profile, map: &Map) -> Result<Self, Error> {
+        let (basis, scale) = (map.encoding.basis, map.encoding.scale);
+        let product = |(block, folds): (&Block, _)| {
+            let diagonals = (0..map.bias.len()).map(|output| block.diagonals(output));
+            Ok(Product {
+                source: block.source,
+                pairing: block.pairing,
+                transform: LinearTransform::encode(map.plan(profile, block)?, diagonals, scale)?,
+                folds,
             })
         };
-        map.output
-            .periods()
-            .par_iter()
-            .enumerate()
-            .map(encode)
-            .collect()
+        let bias = |bias: &Vec<f64>| Plaintext::new(profile, bias, basis, scale * profile.scale());
+        Ok(Self {
+            products: map.folds().map(product).collect::<Result<_, Error>>()?,
+            bias: map.bias.iter().map(bias).collect::<Result<_, _>>()?,
+            primes: basis.len(),
+        })
     }
 
-    /// The output, in the real parts. `sources` has the ciphertexts of each source so far.
+    /// The output, in the real parts and not rescaled. `sources` has each source's ciphertexts.
     pub fn apply(
         &self,
         evaluator: &Evaluator,
         sources: &[Vec<Ciphertext>],
-    ) -> Result<Ciphertext, Error> {
-        let product = |product: &Product| {
-            let mut x = sources[product.source][product.input].restrict(self.primes)?;
-            if let Some(pairing) = product.pairing {
-                x = evaluator.add_multiple(&x, &evaluator.rotate(&x, pairing as isize)?, 0, 1)?;
+    ) -> Result<Vec<Ciphertext>, Error> {
+        let mut sums: Vec<Option<Lifted>> = vec![None; self.bias.len()];
+        for product in &self.products {
+            let inputs = self.inputs(evaluator, &sources[product.source], product.pairing)?;
+            for (sum, term) in sums
+                .iter_mut()
+                .zip(product.transform.apply_all(evaluator, &inputs)?)
+            {
+                let total = match sum {
+                    Some(sum) => evaluator.add_lifted(sum, &term)?,
+                    None => term,
+                };
+                let fold = |total: Lifted, &steps: &isize| evaluator.add_rotation(&total, steps);
+                *sum = Some(product.folds.iter().try_fold(total, fold)?);
             }
-            product.transform.apply(evaluator, &x)
-        };
-        let fold = |sum: Lifted, from: usize, to: usize| {
-            (to.ilog2()..from.ilog2())
-                .try_fold(sum, |sum, bit| evaluator.add_rotation(&sum, 1 << bit))
-        };
-
-        let mut sum = product(&self.products[0])?;
-        for [before, next] in self.products.array_windows() {
-            sum = evaluator.add_lifted(&fold(sum, before.period, next.period)?, &product(next)?)?;
         }
-        let last = &self.products[self.products.len() - 1];
-        evaluator.add_plain(&fold(sum, last.period, self.period)?.lower(), &self.bias)
+        let sums = sums.into_iter().flatten().zip(&self.bias);
+        sums.map(|(sum, bias)| evaluator.add_plain(&sum.lower(), bias))
+            .collect()
+    }
+
+    fn inputs(
+        &self,
+        evaluator: &Evaluator,
+        source: &[Ciphertext],
+        pairing: Pairing,
+    ) -> Result<Vec<Ciphertext>, Error> {
+        let input = |pair: &[Ciphertext]| {
+            let real = pair[0].restrict(self.primes)?;
+            match (pairing, pair) {
+                (Pairing::Rotated(steps), _) => {
+                    evaluator.add_multiple(&real, &evaluator.rotate(&real, steps as isize)?, 0, 1)
+                }
+                (_, [_, imaginary]) => evaluator.add_multiple(&real, imaginary, 0, 1),
+                _ => Ok(real),
+            }
+        };
+        source
+            .chunks(1 + usize::from(pairing == Pairing::Neighbours))
+            .map(input)
+            .collect()
     }
 
     pub fn memory_bytes(&self) -> usize {
-        self.bias.memory_bytes()
-            + self
-                .products
-                .iter()
-                .map(|product| product.transform.memory_bytes())
-                .sum::<usize>()
+        let transforms = self
+            .products
+            .iter()
+            .map(|product| product.transform.memory_bytes());
+        transforms
+            .chain(self.bias.iter().map(Plaintext::memory_bytes))
+            .sum()
     }
 }

@@ -2,20 +2,15 @@
 
 use std::ops::ControlFlow;
 
-use blindsight_ckks::circuits::Bootstrapper;
-use blindsight_ckks::{Ciphertext, Complex, Evaluator, Fresh, Profile};
-use blindsight_program::{Program, Series, guard};
+use blindsight_ckks::{Ciphertext, Evaluator, Fresh, Profile};
+use blindsight_program::{Program, guard};
 use blindsight_shared::KeyParams;
 use rayon::prelude::*;
 
+use crate::activation::{Activator, Argument, Function};
 use crate::linear::Linear;
 use crate::timeline::Timeline;
 use crate::{Error, Keys, Span, Stage};
-
-/// The guard's sum wraps round beyond this. Its rounding noise is then about 0.005.
-const GUARD_BOUND: f64 = 131_072.0;
-/// Fresh noise on the guard, which hides how near the alarm an ordinary input came.
-const GUARD_FLOODING: f64 = 0.01;
 
 /// Told the fraction that is done; it may cancel the run.
 type Progress<'a> = &'a (dyn Fn(f64) -> ControlFlow<()> + Sync);
@@ -24,17 +19,13 @@ type Progress<'a> = &'a (dyn Fn(f64) -> ControlFlow<()> + Sync);
 pub struct Model {
     key_params: KeyParams,
     profile: &'static Profile,
-    bootstrapper: Bootstrapper,
-    layers: Vec<Layer>,
-    readout: Vec<Linear>,
-    bump: Series,
+    activator: Activator,
+    layers: Vec<(Linear, Function)>,
+    readouts: Vec<Linear>,
+    last_uses: Vec<usize>,
+    ciphertexts: usize,
+    working_bytes: usize,
     flooding: f64,
-}
-
-struct Layer {
-    /// For each of its ciphertexts, the map and the period.
-    ciphertexts: Vec<(Linear, usize)>,
-    series: Series,
 }
 
 /// The outcome of [`Model::run_batch`].
@@ -47,7 +38,7 @@ pub struct Run {
 
 /// One input on its way through the layers.
 struct State {
-    /// The ciphertexts of the input and of each layer so far.
+    /// The ciphertexts of the input and of each layer so far, until their last use.
     sources: Vec<Vec<Ciphertext>>,
     guard: Ciphertext,
 }
@@ -55,50 +46,24 @@ struct State {
 impl Model {
     /// Encodes a program's weights, on all threads.
     pub fn new(program: &Program) -> Result<Self, Error> {
-        let profile = program.profile;
-        let bootstrapper = Bootstrapper::new(profile)?;
-        let encode = |(index, map)| {
-            if index < program.steps.len() {
-                Linear::encode(
-                    profile,
-                    map,
-                    profile.fresh_basis(),
-                    bootstrapper.input_scale(),
-                )
-            } else {
-                Linear::encode(
-                    profile,
-                    map,
-                    profile.fresh_basis().lowest(2),
-                    profile.extract_scale(program.output_bound),
-                )
-            }
-        };
-        let mut maps = program
-            .maps()
-            .par_iter()
+        let maps: Vec<_> = program.maps().collect();
+        let maps = maps
+            .into_par_iter()
             .with_max_len(1)
-            .enumerate()
-            .map(encode)
-            .collect::<Result<Vec<_>, _>>()?;
-        let readout = maps.pop().expect("the readout is the last map");
-        let layers = maps
-            .into_iter()
-            .zip(&program.steps)
-            .map(|(maps, step)| Layer {
-                ciphertexts: maps
-                    .into_iter()
-                    .zip(step.layout.periods().iter().copied())
-                    .collect(),
-                series: step.series.clone(),
-            });
+            .map(|map| Linear::encode(program.profile, map));
+        let mut maps = maps.collect::<Result<Vec<_>, _>>()?;
         Ok(Self {
             key_params: program.key_params.clone(),
-            profile,
-            layers: layers.collect(),
-            bootstrapper,
-            readout,
-            bump: guard::bump(),
+            profile: program.profile,
+            activator: Activator::new(program)?,
+            readouts: maps.split_off(program.steps.len()),
+            layers: maps
+                .into_iter()
+                .zip(program.steps.iter().map(Function::new))
+                .collect(),
+            last_uses: program.last_uses(),
+            ciphertexts: program.ciphertexts(),
+            working_bytes: program.cost()?.working_bytes,
             flooding: program.flooding(),
         })
     }
@@ -113,13 +78,23 @@ impl Model {
         let maps = self
             .layers
             .iter()
-            .flat_map(|layer| &layer.ciphertexts)
-            .map(|(linear, _)| linear);
-        self.bootstrapper.memory_bytes()
-            + maps
-                .chain(&self.readout)
-                .map(Linear::memory_bytes)
-                .sum::<usize>()
+            .map(|(linear, _)| linear)
+            .chain(&self.readouts);
+        self.activator.memory_bytes() + maps.map(Linear::memory_bytes).sum::<usize>()
+    }
+
+    /// The memory that one run takes at most, beyond the model and the keys.
+    pub fn working_bytes(&self) -> usize {
+        self.working_bytes
+    }
+
+    /// The length of one input that was encrypted with the secret key, and with the public key.
+    pub fn item_bytes(&self) -> [usize; 2] {
+        [
+            self.profile.fresh_bytes(),
+            self.profile.public_fresh_bytes(),
+        ]
+        .map(|each| each * self.input_ciphertexts())
     }
 
     /// From one encrypted input, its fresh ciphertexts one after another, to its encrypted result:
@@ -136,56 +111,32 @@ impl Model {
         items: &[impl AsRef<[u8]> + Sync],
         progress: Progress,
     ) -> Result<Run, Error> {
-        let total = items.len()
-            * self
-                .layers
-                .iter()
-                .map(|layer| layer.ciphertexts.len())
-                .sum::<usize>();
-        let mut done = 0;
-        let mut advance = move |bootstraps: usize| {
-            done += bootstraps;
-            let fraction = if total == 0 {
-                1.0
-            } else {
-                done as f64 / total as f64
-            };
-            progress(fraction).continue_value().ok_or(Error::Cancelled)
+        // Each ciphertext that is activated counts as one step, and so does each readout.
+        let (total, mut done) = (items.len() * (self.ciphertexts + 1), 0);
+        let mut advance = move |steps: usize| {
+            done += steps;
+            let verdict = progress(done as f64 / total as f64);
+            verdict.continue_value().ok_or(Error::Cancelled)
         };
         // On a thread of the pool, the thousands of short parallel steps need no hand-over.
         rayon::scope(|_| {
-            let (evaluator, mut timeline, mut results) = (
-                &keys.0,
-                Timeline {
-                    profile: self.profile,
-                    spans: Vec::new(),
-                },
-                Vec::new(),
-            );
+            let (evaluator, mut timeline, mut results) =
+                (&keys.0, Timeline::new(self.profile), Vec::new());
             for items in items.chunks(2) {
                 advance(0)?;
-                let mut states = items
+                let states = items
                     .iter()
-                    .map(|item| self.start(evaluator, item.as_ref()))
-                    .collect::<Result<Vec<_>, _>>()?;
-                for (index, layer) in self.layers.iter().enumerate() {
-                    states
-                        .iter_mut()
-                        .for_each(|state| state.sources.push(Vec::new()));
-                    let tasks: Vec<_> = (0..states.len())
-                        .flat_map(|state| {
-                            (0..layer.ciphertexts.len()).map(move |ciphertext| (state, ciphertext))
-                        })
-                        .collect();
-                    for tasks in tasks.chunks(2) {
-                        self.activate(evaluator, index, tasks, &mut states, &mut timeline)?;
-                        advance(tasks.len())?;
-                    }
+                    .map(|item| self.start(evaluator, item.as_ref()));
+                let mut states = states.collect::<Result<Vec<_>, _>>()?;
+                for layer in 0..self.layers.len() {
+                    timeline.layer = layer;
+                    self.step(evaluator, &mut states, &mut timeline, &mut advance)?;
                 }
+                timeline.layer = self.layers.len();
                 for state in &states {
-                    results.push(timeline.record(self.layers.len(), Stage::Readout, || {
-                        self.read_out(evaluator, state)
-                    })?);
+                    results
+                        .push(timeline.record(Stage::Readout, || self.read_out(evaluator, state))?);
+                    advance(1)?;
                 }
             }
             Ok(Run {
@@ -195,96 +146,76 @@ impl Model {
         })
     }
 
+    fn input_ciphertexts(&self) -> usize {
+        self.key_params.input.slots.div_ceil(self.profile.slots())
+    }
+
     fn start(&self, evaluator: &Evaluator, item: &[u8]) -> Result<State, Error> {
-        let input = self.read_input(item)?;
-        let guard = evaluator.multiply_constant(
-            &input[0].restrict(2)?,
-            0.0,
-            self.profile.extract_scale(GUARD_BOUND),
-        )?;
+        if !self.item_bytes().contains(&item.len()) {
+            return Err(Error::InputLength {
+                found: item.len(),
+                expected: self.item_bytes()[0],
+            });
+        }
+        let input = (item.par_chunks(item.len() / self.input_ciphertexts()))
+            .map(|bytes| Ok(Fresh::from_bytes(self.profile, bytes)?.expand()))
+            .collect::<Result<Vec<_>, Error>>()?;
+        let any = input[0].restrict(self.profile.basis_at(1).len())?;
         Ok(State {
+            guard: evaluator.multiply_constant(&any, 0.0, guard::scale(self.profile))?,
             sources: vec![input],
-            guard,
         })
     }
 
-    /// Computes one or two ciphertexts of a layer. A task is an input's state and a ciphertext's number.
-    fn activate(
+    /// Takes one or two inputs through the timeline's layer.
+    fn step(
         &self,
         evaluator: &Evaluator,
-        index: usize,
-        tasks: &[(usize, usize)],
         states: &mut [State],
         timeline: &mut Timeline,
+        advance: &mut impl FnMut(usize) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (layer, bootstrapper) = (&self.layers[index], &self.bootstrapper);
-        let linear = |&(state, ciphertext): &(usize, usize)| {
-            layer.ciphertexts[ciphertext]
-                .0
-                .apply(evaluator, &states[state].sources)
-        };
-        let x: Vec<_> = timeline.record(index, Stage::Linear, || {
-            tasks.iter().map(linear).collect::<Result<_, _>>()
-        })?;
-        let x = timeline.record(index, Stage::ToCoefficients, || {
-            bootstrapper.to_coefficients(evaluator, &x[0], x.get(1))
-        })?;
-        let degree = layer.series.degree().max(guard::DEGREE);
-        let x = timeline.record(index, Stage::ToSlots, || {
-            bootstrapper.to_slots(evaluator, &x, degree)
-        })?;
-
-        for (x, &(state, ciphertext)) in x.into_iter().zip(tasks) {
-            let State { sources, guard } = &mut states[state];
-            let mut phase = timeline.record(index, Stage::Exponential, || {
-                bootstrapper.exponentiate(evaluator, x)
-            })?;
-            sources[index + 1]
-                .push(timeline.record(index, Stage::Activation, || phase.series(&layer.series.0))?);
-
-            // An extract gives the mean over all slots: times the period, each value counts once.
-            let period = layer.ciphertexts[ciphertext].1 as f64;
-            let bump: Vec<Complex> = self
-                .bump
-                .0
-                .iter()
-                .map(|coefficient| coefficient * period)
-                .collect();
-            *guard = timeline.record(index, Stage::Guard, || {
-                evaluator.add(guard, &phase.series_to_extract(&bump, guard.scale())?)
-            })?;
+        let (layer, (linear, function)) = (timeline.layer, &self.layers[timeline.layer]);
+        let (mut arguments, mut owners) = (Vec::new(), Vec::new());
+        for (owner, State { sources, .. }) in states.iter_mut().enumerate() {
+            let ciphertexts =
+                timeline.record(Stage::Linear, || linear.apply(evaluator, sources))?;
+            arguments.extend(
+                (0..)
+                    .zip(ciphertexts)
+                    .map(|(index, ciphertext)| Argument { index, ciphertext }),
+            );
+            owners.resize(arguments.len(), owner);
+            for (source, &last_use) in sources.iter_mut().zip(&self.last_uses) {
+                source.retain(|_| last_use > layer);
+            }
+            sources.push(Vec::new());
+        }
+        for (arguments, owners) in arguments.chunks(2).zip(owners.chunks(2)) {
+            let activated = self
+                .activator
+                .apply(evaluator, function, arguments, timeline)?;
+            for (activated, &owner) in activated.into_iter().zip(owners) {
+                let State { sources, guard } = &mut states[owner];
+                sources[layer + 1].push(activated.values);
+                *guard = evaluator.add(guard, &activated.guard)?;
+            }
+            advance(arguments.len())?;
         }
         Ok(())
     }
 
-    fn read_input(&self, item: &[u8]) -> Result<Vec<Ciphertext>, Error> {
-        let each = self.profile.fresh_bytes();
-        let expected = each * self.key_params.input.slots.div_ceil(self.profile.slots());
-        if item.len() != expected {
-            return Err(Error::InputLength {
-                found: item.len(),
-                expected,
-            });
-        }
-        item.chunks(each)
-            .map(|bytes| Ok(Fresh::from_bytes(self.profile, bytes)?.expand()))
-            .collect()
-    }
-
-    fn read_out(
-        &self,
-        evaluator: &Evaluator,
-        State { sources, guard }: &State,
-    ) -> Result<Vec<u8>, Error> {
-        let mut result = evaluator.extract(guard, 1, GUARD_FLOODING)?.to_bytes();
-        let (outputs, slots) = (self.key_params.output.value_count(), self.profile.slots());
-        for (linear, start) in self.readout.iter().zip((0..outputs).step_by(slots)) {
-            let values = linear.apply(evaluator, sources)?;
-            result.extend(
-                evaluator
-                    .extract(&values, slots.min(outputs - start), self.flooding)?
-                    .to_bytes(),
-            );
+    fn read_out(&self, evaluator: &Evaluator, state: &State) -> Result<Vec<u8>, Error> {
+        let mut result = evaluator
+            .extract(&state.guard, 1, guard::FLOODING)?
+            .to_bytes();
+        let mut left = self.key_params.output.value_count();
+        for readout in &self.readouts {
+            for values in readout.apply(evaluator, &state.sources)? {
+                let count = left.min(self.profile.slots());
+                result.extend(evaluator.extract(&values, count, self.flooding)?.to_bytes());
+                left -= count;
+            }
         }
         Ok(result)
     }

@@ -16,9 +16,9 @@ pub enum Stage {
     ToSlots,
     /// The exponential.
     Exponential,
-    /// The activation's series.
+    /// The activation's series or polynomial.
     Activation,
-    /// The range guard's series.
+    /// The range guard.
     Guard,
     /// The last affine map, and the extraction of the result.
     Readout,
@@ -53,16 +53,26 @@ pub struct Span {
 
 /// The spans of one run.
 pub(crate) struct Timeline {
-    pub profile: &'static Profile,
+    profile: &'static Profile,
+    /// The layer that is being worked on.
+    pub layer: usize,
     pub spans: Vec<Span>,
 }
 
 impl Timeline {
-    pub fn record<T>(&mut self, layer: usize, stage: Stage, work: impl FnOnce() -> T) -> T {
+    pub fn new(profile: &'static Profile) -> Self {
+        Self {
+            profile,
+            layer: 0,
+            spans: Vec::new(),
+        }
+    }
+
+    pub fn record<T>(&mut self, stage: Stage, work: impl FnOnce() -> T) -> T {
         let (start, before) = (Instant::now(), self.profile.ring().transform_count());
         let result = work();
         self.spans.push(Span {
-            layer,
+            layer: self.layer,
             stage,
             time: start.elapsed(),
             transforms: self.profile.ring().transform_count() - before,

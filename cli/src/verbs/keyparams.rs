@@ -4,9 +4,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use blindsight_compiler::{Options, Source};
+use blindsight_compiler::{DomainMode, Method, Options, ReluMode, Security, Source};
 use blindsight_inputs::{Target, read_labels};
 use blindsight_shared::Picture;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
 use crate::console::{Console, Progress};
@@ -46,6 +47,29 @@ pub struct Args {
 
     #[command(flatten)]
     preprocessing: Preprocessing,
+
+    #[command(flatten)]
+    constraints: Constraints,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Constraints on the plan, which is otherwise chosen for you")]
+struct Constraints {
+    /// Bits of security. At 192 there is no bootstrap, so only shallow models fit
+    #[arg(long, value_name = "BITS", default_value = "128", value_parser = security())]
+    security: Security,
+
+    /// The least scale of a levelled plan, in bits; results are rounded that much finer
+    #[arg(short = 'f', long, value_name = "BITS", value_parser = clap::value_parser!(u32).range(21..))]
+    n_bits_fractional_precision: Option<u32>,
+
+    /// auto; periodic, for bootstraps; or degN or degN_no_offset, to replace ReLU by a polynomial
+    #[arg(long, value_name = "MODE", default_value = "auto")]
+    relu_mode: ReluMode,
+
+    /// Where that polynomial is fitted: min-max or mean-std. Alone, it means deg3
+    #[arg(long, value_name = "MODE")]
+    domain_mode: Option<DomainMode>,
 }
 
 #[derive(clap::Args)]
@@ -78,7 +102,12 @@ pub fn run(args: Args, console: Console) -> Result<()> {
     let (model, data) = (&args.model_path, &args.calibration_data_path);
     // `Source::open` names a missing file itself, which would put the name in the message twice.
     model.metadata().about(model)?;
-    let source = Source::open(model).about(model)?;
+    let source = Source::open(model).about(model)?.with_method(Method {
+        relu: args.constraints.relu_mode,
+        domain: args.constraints.domain_mode,
+        least_scale_bits: args.constraints.n_bits_fractional_precision,
+        security: args.constraints.security,
+    })?;
 
     let inputs = || [model, data].into_iter().chain(&args.labels);
     let params_file = Destination::output(&args.key_params_path, inputs())?;
@@ -123,6 +152,13 @@ fn calibrated_beside(model: &Path) -> PathBuf {
     let mut name = model.file_stem().unwrap_or_default().to_owned();
     name.push("_calibrated.onnx");
     model.with_file_name(name)
+}
+
+fn security() -> impl TypedValueParser<Value = Security> {
+    PossibleValuesParser::new(["128", "192"]).map(|bits| match bits.as_str() {
+        "192" => Security::Bits192,
+        _ => Security::Bits128,
+    })
 }
 
 /// Parses `0.5` or `1/2`.

@@ -141,6 +141,27 @@ impl Function {
         })
     }
 
+    /// A bound on the degree, if the formula shows that the function is a polynomial.
+    pub fn degree(&self) -> Option<usize> {
+        self.trace(|step, degrees: &[Option<usize>]| match step {
+            Step::Argument => Some(1),
+            Step::Constant(_) => Some(0),
+            Step::Unary(Unary::Square, a) => degrees[a]?.checked_mul(2),
+            Step::Unary(_, a) => degrees[a].filter(|&degree| degree == 0),
+            Step::Binary(operation, a, b) => {
+                match (operation, degrees[a]?, degrees[b]?, self.steps[b]) {
+                    (_, 0, 0, _) => Some(0),
+                    (Binary::Add | Binary::Sub, a, b, _) => Some(a.max(b)),
+                    (Binary::Mul, a, b, _) | (Binary::Div, a, b @ 0, _) => a.checked_add(b),
+                    (Binary::Pow, a, _, Step::Constant(power @ 0.0..)) if power.fract() == 0.0 => {
+                        a.checked_mul(power as usize)
+                    }
+                    _ => None,
+                }
+            }
+        })
+    }
+
     /// Whether the formula shows that `f(ax) = a f(x)` for all `a > 0`, as for ReLU.
     pub fn is_homogeneous(&self) -> bool {
         use Binary::{Add, Div, Max, Min, Mul, Sub};

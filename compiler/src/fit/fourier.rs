@@ -1,37 +1,26 @@
-//! Fourier series for activations, by least squares.
+//! Fourier series of period 1.
 
 use std::f64::consts::TAU;
 
 use blindsight_ckks::Complex;
-use blindsight_graph::Interval;
+
 use blindsight_program::Series;
 use nalgebra::{DMatrix, DVector};
 
-const POINTS: usize = 2048;
+use super::Point;
+
 /// The weight of the series' mean square slope over the whole period. It hardly moves the fit, but
 /// makes the ends join smoothly across the seam and keeps the coefficients, and so the noise, small.
 const SMOOTHING: f64 = 1e-7;
 
-/// Evenly spaced points of `domain`, with the function's value at each where it has one.
-pub(crate) fn sample(function: impl Fn(f64) -> f64, (lower, upper): Interval) -> Vec<(f64, f64)> {
-    let points = (0..=POINTS).map(|index| lower + (upper - lower) * index as f64 / POINTS as f64);
-    points
-        .map(|m| (m, function(m)))
-        .filter(|(_, value)| value.is_finite())
-        .collect()
-}
-
-/// The series nearest to the samples, which lie within one period.
-pub(crate) fn fit(samples: &[(f64, f64)], degree: usize) -> Series {
+/// The series nearest to the points, which lie within one period.
+pub(crate) fn series(points: &[Point], degree: usize) -> Series {
     // With the unknowns c_-d .. c_d of Σ c_k·z^k, the normal equations are Toeplitz: they need only
     // the means of z^k, and of the value times z^-k.
     let mut moments = vec![Complex::ZERO; 2 * degree + 1];
     let mut projections = vec![Complex::ZERO; degree + 1];
-    for &(m, value) in samples {
-        let (z, mut power) = (
-            Complex::cis(TAU * m),
-            Complex::from(1.0 / samples.len() as f64),
-        );
+    for &Point { at, value, weight } in points {
+        let (z, mut power) = (Complex::cis(TAU * at), Complex::from(weight));
         for (k, moment) in moments.iter_mut().enumerate() {
             *moment += power;
             if let Some(projection) = projections.get_mut(k) {
@@ -67,23 +56,26 @@ pub(crate) fn fit(samples: &[(f64, f64)], degree: usize) -> Series {
 
 #[cfg(test)]
 mod tests {
-    use blindsight_program::guard::EDGE;
+    use blindsight_program::guard::periodic::EDGE;
 
     use super::*;
+    use crate::fit::{even, sample};
 
     /// The rms error within the range, and the largest magnitude anywhere.
     fn quality(function: impl Fn(f64) -> f64, degree: usize) -> (f64, f64) {
-        let series = fit(&sample(&function, (-EDGE, EDGE)), degree);
-        let between = sample(|m| series.at(m) - function(m), (-EDGE + 1e-4, EDGE - 2e-4));
-        let rms = (between.iter().map(|(_, error)| error * error).sum::<f64>()
-            / between.len() as f64)
-            .sqrt();
+        let series = series(&sample(&function, &even((-EDGE, EDGE)), 1.0), degree);
+        let between = sample(
+            |m| series.at(m) - function(m),
+            &even((-EDGE + 1e-4, EDGE - 2e-4)),
+            1.0,
+        );
+        let square: f64 = between
+            .iter()
+            .map(|error| error.weight * error.value.powi(2))
+            .sum();
         (
-            rms,
-            sample(|m| series.at(m).abs(), (0.0, 1.0))
-                .iter()
-                .map(|point| point.1)
-                .fold(0.0, f64::max),
+            square.sqrt(),
+            crate::judge::largest(even((0.0, 1.0)).into_iter().map(|m| series.at(m))),
         )
     }
 

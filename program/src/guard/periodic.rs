@@ -1,4 +1,4 @@
-//! The range guard: a sum over all values that passes [`GUARD_ALARM`] when any leaves its range.
+//! The guard of a bootstrap: a second series, in the same powers as the activation.
 //!
 //! An activation is fitted for arguments within `±EDGE` of a period. The rest of the period, the
 //! seam, holds a bump that is past the alarm from edge to edge and all but zero well inside.
@@ -11,8 +11,8 @@
 use std::f64::consts::TAU;
 
 use blindsight_ckks::Complex;
-use blindsight_shared::GUARD_ALARM;
 
+use super::AT_EDGE;
 use crate::Series;
 
 /// Where the range ends and the alarm begins, in periods.
@@ -22,8 +22,6 @@ pub const DEGREE: usize = 28;
 
 /// Within this the bump is under `10^-7`.
 const QUIET: f64 = 0.385;
-/// The bump at the edge: the alarm, and several deviations of the sum's noise.
-const AT_EDGE: f64 = GUARD_ALARM + 0.15;
 /// Each rung is this much smaller than the last. The seam spans `(1 - EDGE) / EDGE`, a little more.
 const RUNG_RATIO: f64 = 1.2;
 
@@ -66,6 +64,8 @@ pub fn rungs_for(bound: f64) -> usize {
 
 #[cfg(test)]
 mod tests {
+    use blindsight_shared::GUARD_ALARM;
+
     use super::*;
 
     fn points(from: f64, to: f64) -> impl Iterator<Item = f64> {

@@ -1,0 +1,124 @@
+//! The plans that a profile offers, and the calibration that goes with each.
+
+use blindsight_ckks::Profile;
+use blindsight_ckks::circuits::Powers;
+use blindsight_graph::{Graph, Layer};
+use blindsight_program::guard;
+use rayon::prelude::*;
+
+use crate::activation::{Fitted, Scheme};
+use crate::calibration::LayerCalibration;
+use crate::ranges::{Extremes, Sharing};
+use crate::{Error, atoms, lower};
+
+/// The degrees of a series: the highest that fit five and six primes without extra products.
+const SERIES_DEGREES: [usize; 2] = [28, 60];
+/// Those of a polynomial. Below the first, the guard would leave little of the range quiet.
+pub(crate) const POLYNOMIAL_DEGREES: [usize; 5] = [15, 31, 63, 127, 255];
+/// A layer takes a lower degree than its plan's if that is everywhere this near to its function.
+const NEGLIGIBLE_ERROR: f64 = 2e-4;
+
+/// A way to evaluate the activations.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan {
+    pub profile: &'static Profile,
+    /// The highest of any layer that is not a polynomial already.
+    degree: usize,
+    sharing: Sharing,
+}
+
+impl Plan {
+    /// From the cheapest and most tolerant of odd inputs to the most precise.
+    pub fn all(profile: &'static Profile, graph: &Graph) -> Vec<Self> {
+        let plan = |degree, floor, any_function| Self {
+            profile,
+            degree,
+            sharing: Sharing {
+                floor,
+                any_function,
+            },
+        };
+        let is_exact = graph.layers.iter().all(|layer| own_degree(layer).is_some());
+        if profile.bootstrap().is_none() {
+            let degrees = &POLYNOMIAL_DEGREES[..if is_exact {
+                1
+            } else {
+                POLYNOMIAL_DEGREES.len()
+            }];
+            let plans = degrees.iter().map(|&degree| plan(degree, 1.0 / 3.0, false));
+            return plans
+                .filter(|_| least_levels(graph) <= profile.levels())
+                .collect();
+        }
+        let [low, high] = SERIES_DEGREES;
+        let mut plans = vec![plan(low, 1.0 / 3.0, false), plan(high, 1.0 / 3.0, false)];
+        if !graph
+            .layers
+            .iter()
+            .all(|layer| layer.function.is_homogeneous())
+        {
+            plans.push(plan(high, 1.0 / 3.0, true));
+        }
+        plans.push(plan(high, 0.1, true));
+        plans
+    }
+
+    /// Each layer's range and degree, and the margin in the ranges. `inputs` are typical ones.
+    pub fn calibrate(
+        &self,
+        graph: &Graph,
+        extremes: &Extremes,
+        inputs: &[f32],
+    ) -> Result<(Vec<LayerCalibration>, f64), Error> {
+        let is_levelled = self.profile.bootstrap().is_none();
+        let is_exact = |layer: &Layer| is_levelled && own_degree(layer).is_some();
+        let (mut layers, margin) = extremes.ranges(graph, self.sharing, is_exact);
+        atoms::find(graph, inputs, &mut layers);
+        let choose = |(calibration, layer): (&mut LayerCalibration, &Layer)| {
+            if let Some(degree) = own_degree(layer).filter(|_| is_levelled) {
+                (calibration.degree, calibration.atoms) = (degree, Vec::new());
+                return Ok(());
+            }
+            let (degrees, scheme) = match is_levelled {
+                // The budget only stretches the fit, and leaves its error as it is.
+                true => (
+                    &POLYNOMIAL_DEGREES[..],
+                    Scheme::Levelled(guard::levelled::budget(1, 1)),
+                ),
+                false => (&SERIES_DEGREES[..], Scheme::Periodic),
+            };
+            for &degree in degrees {
+                calibration.degree = degree;
+                if degree == self.degree
+                    || Fitted::new(layer, calibration, scheme)?.error <= NEGLIGIBLE_ERROR
+                {
+                    break;
+                }
+            }
+            Ok::<_, Error>(())
+        };
+        layers
+            .par_iter_mut()
+            .zip(&graph.layers)
+            .try_for_each(choose)?;
+        Ok((layers, margin))
+    }
+}
+
+/// The degree of a layer whose function is a polynomial that levels can evaluate as it is.
+fn own_degree(layer: &Layer) -> Option<usize> {
+    let degree = layer.function.degree()?.max(1);
+    (degree <= POLYNOMIAL_DEGREES[POLYNOMIAL_DEGREES.len() - 1]).then_some(degree)
+}
+
+/// No levelled plan takes fewer.
+pub(crate) fn least_levels(graph: &Graph) -> usize {
+    let depth = |layer| match own_degree(layer) {
+        Some(2) => 1,
+        degree => Powers::depth(degree.unwrap_or(POLYNOMIAL_DEGREES[0])),
+    };
+    let depths: Vec<_> = graph.layers.iter().map(depth).collect();
+    lower::levels(graph, &depths)
+        .into_iter()
+        .fold(1, usize::max)
+}

@@ -1,0 +1,177 @@
+//! A model before calibration.
+
+use std::path::Path;
+
+use blindsight_ckks::Profile;
+use blindsight_graph::Graph;
+use blindsight_onnx::Model;
+use blindsight_shared::{KeyParams, ModelId, Picture};
+
+use crate::sample::Survey;
+use crate::search::Search;
+use crate::{Accuracy, Error, Method, Progress, Report, Sample, interface, judge};
+
+/// The share of calibration's time that goes into measuring ranges.
+const SURVEY_SHARE: f64 = 0.4;
+
+/// An ONNX model whose operators are all supported.
+pub struct Source {
+    model: Model,
+    graph: Graph,
+    method: Method,
+}
+
+/// What the model owner states about a model.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// How pixels become its input. Without it, pictures are refused.
+    pub picture: Option<Picture>,
+    /// The names of its outputs. If there are none, those in the model are used.
+    pub labels: Vec<String>,
+    /// The names of its input values, by which a table's columns are found; or none.
+    pub columns: Vec<String>,
+}
+
+/// The outcome of calibration.
+pub struct Calibrated {
+    /// The model, with the calibration in its metadata.
+    pub onnx: Vec<u8>,
+    /// What data owners need.
+    pub key_params: KeyParams,
+    /// What the model owner should know.
+    pub report: Report,
+}
+
+impl Source {
+    /// Reads a model, and any external data beside it.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::new(Model::open(path)?)
+    }
+
+    /// Reads a model that has no external data.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        Self::new(Model::from_bytes(bytes)?)
+    }
+
+    fn new(model: Model) -> Result<Self, Error> {
+        Ok(Self {
+            graph: model.graph()?,
+            model,
+            method: Method::default(),
+        })
+    }
+
+    /// Constrains the plans that calibration tries.
+    pub fn with_method(self, method: Method) -> Result<Self, Error> {
+        let profiles = Profile::all()
+            .iter()
+            .filter(|profile| profile.security() == method.security);
+        let most = profiles
+            .map(|profile| profile.scale().log2() as u32)
+            .fold(0, u32::max);
+        match method.least_scale_bits {
+            Some(asked) if asked > most => Err(Error::Scale { asked, most }),
+            _ => Ok(Self { method, ..self }),
+        }
+    }
+
+    /// The shape of one input.
+    pub fn input_shape(&self) -> &[usize] {
+        &self.graph.input.shape
+    }
+
+    /// The clear model's outputs for stacked inputs.
+    pub fn run(&self, inputs: &[f32]) -> Vec<f32> {
+        self.graph.run(inputs).values
+    }
+
+    /// A sample with no inputs yet, to which any number can be added.
+    pub fn sample(&self) -> Sample<'_> {
+        Sample::new(&self.graph, self.method)
+    }
+
+    /// The sample of all inputs whose values lie within two bounds. Its ranges follow by interval
+    /// arithmetic, and its plans are judged on inputs drawn evenly between the bounds.
+    pub fn bounds(&self, lower: f64, upper: f64) -> Result<Sample<'_>, Error> {
+        self.sample().within((lower, upper))
+    }
+
+    /// [`Self::calibrate_on`] some stacked inputs.
+    pub fn calibrate(
+        &self,
+        inputs: &[f32],
+        options: Options,
+        progress: Progress,
+    ) -> Result<Calibrated, Error> {
+        let mut sample = self.sample();
+        sample.add(inputs)?;
+        self.calibrate_on(sample, options, progress)
+    }
+
+    /// Takes the cheapest plan that is ample, or else the most precise if that is acceptable. Plans
+    /// are judged on the last inputs, with ranges from the others; the stored ranges cover all.
+    pub fn calibrate_on(
+        &self,
+        sample: Sample,
+        options: Options,
+        progress: Progress,
+    ) -> Result<Calibrated, Error> {
+        let survey = sample.survey(&|done| progress(SURVEY_SHARE * done))?;
+        let search = Search {
+            survey: &survey,
+            method: self.method,
+            key_params: &|profile| self.key_params(profile, &survey, options.clone()),
+        };
+        let (mut lowered, simulation) =
+            search.run(&|done| progress(SURVEY_SHARE + (1.0 - SURVEY_SHARE) * done))?;
+
+        // The model owner cares for the model as it was, whatever has replaced its ReLUs.
+        let clear = match self.method.replacement() {
+            Some(_) => self.graph.run(&survey.held_out),
+            None => survey.clear,
+        };
+        let report = Report::new(
+            &lowered,
+            &self.method,
+            Accuracy::new(&self.graph.output.shape, &clear, &simulation),
+        );
+        let onnx = lowered.calibration.seal(&self.model);
+        progress(1.0);
+        Ok(Calibrated {
+            onnx,
+            key_params: lowered.calibration.key_params,
+            report,
+        })
+    }
+
+    fn key_params(
+        &self,
+        profile: &Profile,
+        survey: &Survey,
+        options: Options,
+    ) -> Result<KeyParams, Error> {
+        let own_labels = || {
+            Some(self.model.class_labels()).filter(|labels| labels.len() == self.graph.output.len())
+        };
+        let labels = Some(options.labels)
+            .filter(|labels| !labels.is_empty())
+            .or_else(own_labels)
+            .unwrap_or_default();
+        let largest = judge::largest(survey.clear.values.iter().map(|&value| value.into()));
+        let scale_bits = self
+            .method
+            .least_scale_bits
+            .filter(|_| profile.bootstrap().is_none());
+        let key_params = KeyParams {
+            format: KeyParams::FORMAT,
+            profile: profile.name().to_owned(),
+            model_id: ModelId::default(),
+            input: survey
+                .statistics
+                .spec(options.picture, options.columns, profile.slots())?,
+            output: interface::output_spec(&self.graph, largest, labels, scale_bits),
+        };
+        key_params.validate()?;
+        Ok(key_params)
+    }
+}

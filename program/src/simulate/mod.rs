@@ -1,0 +1,270 @@
+//! The program on clear numbers: the same activations, wrap-around and guard, and modelled noise.
+
+mod levelled;
+mod periodic;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use blindsight_ckks::noise;
+use blindsight_graph::LANES;
+use blindsight_ring::{ERROR_VARIANCE, Sampler};
+use blindsight_shared::GUARD_ALARM;
+use rayon::prelude::*;
+
+use crate::{Activation, Map, Pairing, Program, Progress, Step};
+
+/// Noise is read from a pool of this many deviates, from a new place for each run of values.
+const POOL: usize = 1 << 16;
+const RUN: usize = 1 << 10;
+
+/// The key switches that a value meets on its way into the next product: two in a series, counted
+/// for both halves of the real part, then the pairing and a baby step.
+const VALUE_SWITCHES: f64 = 4.0;
+/// The deviation that each slot adds to a periodic guard: the noise in the phase's modulus, times
+/// the bump's slope off the unit circle.
+const GUARD_NOISE: f64 = 3e-5;
+
+/// What decryption would give.
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    /// The outputs, stacked.
+    pub outputs: Vec<f32>,
+    /// The indices of the inputs that the guard flags.
+    pub flagged: Vec<usize>,
+    /// The arguments of a closing Softmax, stacked. Encryption never reveals them.
+    pub scores: Option<Vec<f32>>,
+}
+
+enum Layer<'a> {
+    Periodic(periodic::Table<'a>),
+    Levelled(levelled::Polynomial),
+}
+
+/// Deviations, in the units of the slots.
+#[derive(Clone, Copy)]
+struct Noise {
+    argument: f64,
+    rescale: f64,
+    value: f64,
+}
+
+/// Standard deviates.
+struct Deviates<'a> {
+    pool: &'a [f32],
+    sampler: Sampler,
+}
+
+impl<'a> Deviates<'a> {
+    fn run(&mut self) -> &'a [f32] {
+        &self.pool[self.sampler.below(POOL as u32) as usize..][..RUN]
+    }
+
+    fn all(&mut self) -> impl Iterator<Item = f64> {
+        std::iter::repeat_with(|| self.run())
+            .flatten()
+            .map(|&deviate| deviate.into())
+    }
+}
+
+struct Simulator<'a> {
+    program: &'a Program,
+    layers: Vec<Layer<'a>>,
+    pool: Vec<f32>,
+    /// Before what the weights and the bootstrap add to the arguments.
+    noise: Noise,
+    guard_noise: f64,
+}
+
+impl Program {
+    /// Simulates stacked inputs on all threads. The noise is the same from run to run.
+    ///
+    /// # Panics
+    /// If `inputs` is not a whole number of inputs.
+    pub fn simulate(&self, inputs: &[f32], progress: Progress) -> Simulation {
+        let simulator = Simulator::new(self);
+        let done = AtomicUsize::new(0);
+        let run = |(index, batch): (usize, &[f32])| {
+            let simulation = simulator.run(index, batch);
+            let done = done.fetch_add(batch.len(), Ordering::Relaxed) + batch.len();
+            progress(done as f64 / inputs.len() as f64);
+            simulation
+        };
+        let batches: Vec<_> = inputs
+            .par_chunks(LANES * self.graph.input.len())
+            .enumerate()
+            .map(run)
+            .collect();
+        let scores = batches
+            .iter()
+            .flat_map(|batch| &batch.scores)
+            .flatten()
+            .copied();
+        Simulation {
+            outputs: batches
+                .iter()
+                .flat_map(|batch| &batch.outputs)
+                .copied()
+                .collect(),
+            flagged: batches
+                .iter()
+                .flat_map(|batch| &batch.flagged)
+                .copied()
+                .collect(),
+            scores: self.graph.scores.is_some().then(|| scores.collect()),
+        }
+    }
+
+    /// What the slots of stacked inputs hold, in the order of their values: the input of
+    /// [`Self::graph`].
+    pub fn slot_values(&self, inputs: &[f32]) -> Vec<f32> {
+        let elements = (0..self.graph.input.len()).cycle().zip(inputs);
+        elements
+            .map(|(element, &value)| self.key_params.input.slot_value(element, value) as f32)
+            .collect()
+    }
+}
+
+impl<'a> Simulator<'a> {
+    fn new(program: &'a Program) -> Self {
+        let profile = program.profile;
+        let layer = |(
+            Step {
+                map, activation, ..
+            },
+            layer,
+        ): (&'a Step, &blindsight_graph::Layer)| match activation {
+            Activation::Periodic(series) => {
+                Layer::Periodic(periodic::Table::new(series, map.output.rungs()))
+            }
+            _ => Layer::Levelled(levelled::Polynomial::new(
+                activation,
+                &map.output,
+                layer.affine.len(),
+                program.ciphertexts(),
+            )),
+        };
+        // A ciphertext's copies of a period are averaged.
+        let bootstrapped = program
+            .steps
+            .iter()
+            .filter(|_| profile.bootstrap().is_some());
+        let guard_slots: f64 = (bootstrapped.map(|step| &step.map.output))
+            .map(|layout| {
+                (layout.ciphertexts() * layout.period().pow(2)) as f64 / profile.slots() as f64
+            })
+            .sum();
+        let errors = Sampler::new(&[0; 32]).errors(POOL + RUN);
+        let rescale = noise::rescale(profile) / profile.scale();
+        Self {
+            program,
+            layers: program
+                .steps
+                .par_iter()
+                .zip(&program.graph.layers)
+                .map(layer)
+                .collect(),
+            pool: errors
+                .iter()
+                .map(|&error| (error as f64 / ERROR_VARIANCE.sqrt()) as f32)
+                .collect(),
+            noise: Noise {
+                argument: rescale,
+                rescale,
+                value: VALUE_SWITCHES.sqrt() * noise::rotation(profile) / profile.scale(),
+            },
+            guard_noise: GUARD_NOISE * guard_slots.sqrt(),
+        }
+    }
+
+    /// The `index`th batch of at most [`LANES`] inputs.
+    fn run(&self, index: usize, inputs: &[f32]) -> Simulation {
+        let (program, profile) = (self.program, self.program.profile);
+        let mut seed = [0; 32];
+        seed[..8].copy_from_slice(&(index as u64 + 1).to_le_bytes());
+        let mut deviates = Deviates {
+            pool: &self.pool,
+            sampler: Sampler::new(&seed),
+        };
+
+        let mut slots = program.slot_values(inputs);
+        for (slot, deviate) in slots.iter_mut().zip(deviates.all()) {
+            *slot += (self.noise.value * deviate) as f32;
+        }
+
+        let mut guards = [0.0; LANES];
+        let mut powers = vec![mean_square(&slots)];
+        let results = program.graph.run_with(&slots, |index, block| {
+            // The imaginary parts hold as much again: another input, or what pairing leaves there.
+            let phase = |settings| noise::phase(profile, settings, 2.0 * mean_square(block));
+            let own = profile.bootstrap().map_or(self.noise.argument, phase);
+            let noise = Noise {
+                argument: own.hypot(weight_noise(&program.steps[index].map, &powers)),
+                ..self.noise
+            };
+            match &self.layers[index] {
+                Layer::Periodic(table) => table.activate(block, noise, &mut deviates, &mut guards),
+                Layer::Levelled(polynomial) => {
+                    polynomial.activate(block, noise, &mut deviates, &mut guards)
+                }
+            }
+            powers.push(mean_square(block));
+        });
+
+        let readout = &program.readouts[0];
+        let scale = profile.scale() * readout.encoding.scale / profile.divisor_at(1);
+        let deviation = (program.flooding())
+            .hypot(weight_noise(readout, &powers))
+            .hypot(noise::extract(profile, readout.output.period()) / scale);
+        let noisy = |(&value, deviate): (&f32, f64)| f64::from(value) + deviation * deviate;
+        let mut outputs: Vec<f64> = results
+            .values
+            .iter()
+            .zip(deviates.all())
+            .map(noisy)
+            .collect();
+        program.key_params.output.finish(&mut outputs);
+
+        let guards = guards.iter().zip(deviates.all());
+        let is_quiet = guards.map(|(&sum, deviate)| {
+            (f64::from(sum) + self.guard_noise * deviate).abs() <= GUARD_ALARM
+        });
+        let lanes = (0..inputs.len() / program.graph.input.len()).zip(is_quiet);
+        Simulation {
+            outputs: outputs.iter().map(|&output| output as f32).collect(),
+            flagged: lanes
+                .filter(|(_, is_quiet)| !is_quiet)
+                .map(|(lane, _)| index * LANES + lane)
+                .collect(),
+            scores: results.scores,
+        }
+    }
+}
+
+/// The deviation that rounded weights add to a map's values, given each source's mean square.
+///
+/// Every diagonal has a rounding error in every slot, also where its weight is zero, and folding
+/// adds up those of several slots. The mean over the output's ciphertexts stands for each.
+fn weight_noise(map: &Map, powers: &[f64]) -> f64 {
+    let variance = |block: &crate::Block| {
+        let values = (1 + usize::from(block.pairing != Pairing::None))
+            * (block.period / map.output.period());
+        let roundings = block.places.iter().enumerate().map(|(output, places)| {
+            (places.len() * values) as f64 * noise::encoding(block.diagonal_length(output)).powi(2)
+        });
+        powers[block.source] * roundings.sum::<f64>() / block.places.len() as f64
+    };
+    map.blocks.iter().map(variance).sum::<f64>().sqrt() / map.encoding.scale
+}
+
+/// Summed lane by lane, which the compiler can vectorise. The lanes of an input that has exploded
+/// count as in range, so that it does not spoil its neighbours' noise.
+fn mean_square(values: &[f32]) -> f64 {
+    const MOST: f32 = 16.0;
+    let mut sums = [0.0; LANES];
+    for element in values.chunks(LANES) {
+        for (sum, value) in sums.iter_mut().zip(element) {
+            *sum += (value * value).min(MOST);
+        }
+    }
+    f64::from(sums.iter().sum::<f32>()) / values.len() as f64
+}
