@@ -2,7 +2,7 @@
 //! folded into the affine maps, and slots and a level for each tensor.
 
 use blindsight_ckks::Profile;
-use blindsight_graph::{Affine, Graph, Interval, Layer, Matrix, Term};
+use blindsight_graph::{Affine, Graph, Interval, Layer, Term};
 use blindsight_program::{Activation, Encoding, Layout, Line, Map, Program, Source, Step, guard};
 use blindsight_shared::{INPUT_REACH, InputSpec};
 use rayon::prelude::*;
@@ -19,29 +19,24 @@ const NARROW_CHANNEL: usize = 8;
 /// How a source's values follow from what its slots hold: `offset + scale·slot`.
 struct Values {
     offsets: Vec<f64>,
-    /// Diagonal.
-    scales: Matrix,
+    scales: Vec<f64>,
     /// As in [`Fitted`].
     reach: Interval,
     excess: f64,
 }
 
 impl Values {
-    fn new(lines: impl Iterator<Item = Line>, reach: Interval, excess: f64) -> Result<Self, Error> {
-        let (offsets, scales): (Vec<_>, Vec<_>) =
-            lines.map(|line| (line.offset, line.scale)).unzip();
-        let scales = Affine::source(0, offsets.len()).scaled(scales)?.terms.pop();
-        Ok(Self {
+    fn new(lines: impl Iterator<Item = Line>, reach: Interval, excess: f64) -> Self {
+        let (offsets, scales) = lines.map(|line| (line.offset, line.scale)).unzip();
+        Self {
             offsets,
-            scales: scales
-                .ok_or_else(|| Error::Mismatch("a range is too narrow".to_owned()))?
-                .matrix,
+            scales,
             reach,
             excess,
-        })
+        }
     }
 
-    fn of_input(spec: &InputSpec) -> Result<Self, Error> {
+    fn of_input(spec: &InputSpec) -> Self {
         let line = |element| Line::onto(spec.ranges[spec.channel_of(element)], 1.0);
         Self::new(
             (0..spec.value_count()).map(line),
@@ -90,13 +85,13 @@ pub(crate) fn lower(graph: &Graph, calibration: &Calibration) -> Result<Program,
     let units = |index: usize| {
         calibration.layers[index].by_element(&graph.layers[index].shape, &fits[index].units)
     };
-    let mut values = vec![Values::of_input(&key_params.input)?];
+    let mut values = vec![Values::of_input(&key_params.input)];
     for (index, fit) in fits.iter().enumerate() {
         values.push(Values::new(
             units(index).map(|units| units.value),
             fit.reach,
             fit.excess,
-        )?);
+        ));
     }
 
     let rescale = |(index, (grid, layout)): (usize, (Grid, Layout))| {
@@ -260,7 +255,7 @@ fn in_slots(affine: &Affine, values: &[Values]) -> Result<Affine, Error> {
         }
         result.terms.push(Term {
             source,
-            matrix: matrix.times(scales)?,
+            matrix: matrix.scaled_columns(scales)?,
         });
     }
     Ok(result)

@@ -50,6 +50,30 @@ fn graph(inputs: usize, layers: Vec<Layer>, readout: Affine) -> Graph {
 }
 
 #[test]
+fn columns_are_scaled_whatever_runs_their_factors_have() {
+    let mut rng = ChaCha8Rng::seed_from_u64(7);
+    for _ in 0..500 {
+        let [rows, columns, run] = [30, 30, 9].map(|most| rng.random_range(1..most));
+        let dense = random_dense(&mut rng, rows, columns);
+        let factors: Vec<_> = (0..columns)
+            .map(|column| (column / run % 3) as f64 - 1.0)
+            .collect();
+        let scaled = sparse(&dense).scaled_columns(&factors).unwrap();
+        for (index, row) in dense.iter().enumerate() {
+            let expected = row
+                .iter()
+                .zip(&factors)
+                .map(|(&weight, &factor)| weight * factor as f32);
+            assert!(
+                scaled
+                    .row(index)
+                    .eq(expected.enumerate().filter(|&(_, weight)| weight != 0.0))
+            );
+        }
+    }
+}
+
+#[test]
 fn products_match_dense_arithmetic() {
     let mut rng = ChaCha8Rng::seed_from_u64(1);
     for _ in 0..500 {

@@ -56,6 +56,42 @@ impl Matrix {
         builder.finish()
     }
 
+    /// Each column times its own factor.
+    ///
+    /// # Panics
+    /// Unless there is one factor for each column.
+    pub fn scaled_columns(&self, factors: &[f64]) -> Result<Self, Error> {
+        assert_eq!(self.columns(), factors.len());
+        // Factors come in runs, one for each channel. A row may be shifted until one of its entries
+        // leaves its run, and is still scaled alike.
+        let runs = factors.chunk_by(|a, b| a == b);
+        let left_in_run: Vec<_> = runs.flat_map(|run| (0..run.len()).rev()).collect();
+        let mut latest = vec![None::<(usize, usize, Row)>; self.pattern_count()];
+        let mut builder = MatrixBuilder::new(self.columns());
+        for index in 0..self.rows() {
+            let (pattern, column) = (
+                self.placement(index).pattern(),
+                self.placement(index).first_column(),
+            );
+            let known = latest[pattern]
+                .filter(|&(first, room, _)| column >= first && column - first <= room);
+            let (first, _, row) = match known {
+                Some(known) => known,
+                None => {
+                    let entries = self.row(index);
+                    let room = entries.clone().map(|(column, _)| left_in_run[column]).min();
+                    let row = builder
+                        .intern(entries.map(|(column, weight)| {
+                            (column, f64::from(weight) * factors[column])
+                        }))?;
+                    *latest[pattern].insert((column, room.unwrap_or(0), row))
+                }
+            };
+            builder.push(row.shifted(column - first));
+        }
+        builder.finish()
+    }
+
     /// The product with a vector, in double precision.
     pub fn times_vector(&self, vector: &[f64]) -> Vec<f64> {
         assert_eq!(self.columns(), vector.len());

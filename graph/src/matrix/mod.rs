@@ -52,11 +52,13 @@ pub struct Row {
 
 impl Row {
     /// Two rows of a matrix have the same pattern exactly if one is a shift of the other.
+    #[inline]
     pub fn pattern(self) -> usize {
         self.pattern as usize
     }
 
     /// The column of the first non-zero entry.
+    #[inline]
     pub fn first_column(self) -> usize {
         self.first_column as usize
     }
@@ -137,6 +139,7 @@ impl Matrix {
     }
 
     /// The non-zero entries of a row as `(column, weight)`, by ascending column.
+    #[inline]
     pub fn row(&self, row: usize) -> impl ExactSizeIterator<Item = (usize, f32)> + Clone + '_ {
         let row = self.placement(row);
         let entries = self.offsets(row).iter().zip(self.weights(row));
@@ -146,6 +149,7 @@ impl Matrix {
     }
 
     /// The pattern and first column of a row, for callers that do their work once a pattern.
+    #[inline]
     pub fn placement(&self, row: usize) -> Row {
         self.0.rows[row]
     }
@@ -155,14 +159,17 @@ impl Matrix {
         self.0.patterns.len()
     }
 
+    #[inline]
     fn support(&self, row: Row) -> u32 {
         self.0.patterns[row.pattern()].support
     }
 
+    #[inline]
     fn offsets(&self, row: Row) -> &[u32] {
         &self.0.supports[self.support(row) as usize]
     }
 
+    #[inline]
     fn weights(&self, row: Row) -> &[u32] {
         &self.0.patterns[row.pattern()].weights
     }
