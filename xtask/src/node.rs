@@ -17,11 +17,8 @@ pub fn lint(shell: &Shell) -> Result<()> {
 
 /// Builds the binary, and then does as [`drive`].
 pub fn build_and_drive(shell: &Shell, profile: &str, script: &str) -> Result<()> {
-    cmd!(
-        shell,
-        "cargo build --profile {profile} --locked --package blindsight"
-    )
-    .run()?;
+    let build = crate::rust::cargo(shell, "build --locked --package blindsight --profile");
+    build.arg(profile).run()?;
     drive(shell, profile, script)
 }
 
