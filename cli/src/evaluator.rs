@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use blindsight_ckks::Profile;
 use blindsight_runtime::{Keys, Model, Span};
-use blindsight_shared::envelope::{Header, Kind, Reader};
+use blindsight_shared::envelope::{Header, Reader};
 
 use crate::console::Progress;
 use crate::files::About;
@@ -40,17 +40,10 @@ impl Evaluator {
     /// tells where the time went.
     pub fn run(&self, header: &Header, items: &[Vec<u8>]) -> Result<(Vec<u8>, Vec<Span>)> {
         let progress = Progress::bar("Running the model on encrypted data");
-        let header = Header {
-            kind: Kind::Output,
-            ..header.clone()
-        };
         let run = self.model.run_batch(&self.keys, items, &|fraction| {
             progress.set(fraction);
             ControlFlow::Continue(())
         })?;
-        let envelopes = (0..)
-            .zip(&run.results)
-            .map(|(index, result)| header.seal(index, result));
-        Ok((envelopes.collect::<Vec<_>>().concat(), run.spans))
+        Ok((header.seal_results(&run.results), run.spans))
     }
 }

@@ -9,6 +9,9 @@ pub const TOKEN_HEADER: &str = "key-set-token";
 /// The header that makes a job's submission safe to repeat.
 pub const IDEMPOTENCY_HEADER: &str = "idempotency-key";
 
+/// The header that names a request in the logs.
+pub const REQUEST_ID_HEADER: &str = "x-request-id";
+
 /// The body of every error.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ErrorBody {

@@ -7,6 +7,9 @@ use blindsight_shared::{
 
 use crate::{engine::Interface, error::Error};
 
+/// The most ciphertext that one job takes, unless a single item is larger.
+pub(crate) const MAX_INPUT_BYTES: usize = 32 << 20;
+
 /// Checks part number `part` of an evaluation key, and tells whose key it is.
 pub(crate) fn check_key_part(
     file: &[u8],
@@ -36,9 +39,20 @@ pub(crate) fn check_key_part(
     Ok(header.key)
 }
 
-/// The size of the largest encrypted input that a model takes.
-pub(crate) fn max_input_bytes(model: &Interface) -> usize {
-    model.max_items() * (OVERHEAD_BYTES + model.item_bytes)
+impl Interface {
+    /// The largest batch that one job takes.
+    pub(crate) fn max_items(&self) -> usize {
+        (MAX_INPUT_BYTES / self.largest_item_bytes()).max(1)
+    }
+
+    /// The size of the largest encrypted input that one job takes.
+    pub(crate) fn max_input_bytes(&self) -> usize {
+        self.max_items() * (OVERHEAD_BYTES + self.largest_item_bytes())
+    }
+
+    fn largest_item_bytes(&self) -> usize {
+        self.item_bytes.iter().copied().fold(1, usize::max)
+    }
 }
 
 /// An encrypted input that fits its model.
@@ -54,30 +68,17 @@ impl Input {
         header.expect_profile(&model.key_params.profile)?;
         header.expect_model(model.key_params.model_id)?;
         let items: Vec<_> = reader.collect::<Result<_, _>>()?;
-        if items.iter().any(|item| item.len() != model.item_bytes) {
+        if items.len() > model.max_items() {
+            return Err(Error::TooManyItems(model.max_items()));
+        }
+        if items
+            .iter()
+            .any(|item| !model.item_bytes.contains(&item.len()))
+        {
             return Err(Error::Mismatched(
                 "an item does not have the size of this model's input: encrypt it again".into(),
             ));
         }
-        if items.len() > model.max_items() {
-            let limit = max_input_bytes(model);
-            return Err(Error::TooLarge {
-                what: "an input of this model",
-                limit,
-            });
-        }
         Ok(Self { header, items })
-    }
-
-    /// The encrypted result that holds one result for each item.
-    pub fn result_file(self, results: &[Vec<u8>]) -> Vec<u8> {
-        let header = Header {
-            kind: Kind::Output,
-            ..self.header
-        };
-        let envelopes = (0..)
-            .zip(results)
-            .map(|(index, result)| header.seal(index, result));
-        envelopes.collect::<Vec<_>>().concat()
     }
 }

@@ -6,9 +6,12 @@ mod encrypt;
 mod inference;
 mod keygen;
 mod keyparams;
+mod node;
 mod predict;
 mod serve;
 mod simulate;
+mod token;
+mod worker;
 
 use anyhow::Result;
 
@@ -24,6 +27,8 @@ pub enum Verb {
     Decrypt(decrypt::Args),
     Simulate(simulate::Args),
     Serve(serve::Args),
+    Worker(worker::Args),
+    Token(token::Args),
     Predict(predict::Args),
 }
 
@@ -38,6 +43,8 @@ impl Verb {
             Self::Decrypt(args) => decrypt::run(args, console),
             Self::Simulate(args) => simulate::run(args, console),
             Self::Serve(args) => serve::run(args, console),
+            Self::Worker(args) => worker::run(args, console),
+            Self::Token(args) => token::run(args, console),
             Self::Predict(args) => predict::run(args, console),
         }
     }

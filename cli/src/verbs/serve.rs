@@ -1,24 +1,17 @@
 //! `blindsight serve`
 
-use std::collections::BTreeMap;
-use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
-use std::{fmt, io};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
-use blindsight_server::{ModelFile, Page, PageFile, Server, Settings, engine::Ckks};
-use serde::Serialize;
-use tokio::net::TcpListener;
-use tracing_subscriber::{Layer, filter::Targets, prelude::*};
+use anyhow::Result;
+use blindsight_server::{Access, Limits, Page, PageFile, tls};
+use clap::value_parser;
 
-use crate::bundled;
+use super::node::{self, Api, DEFAULT_PORT, NodeArgs};
 use crate::console::Console;
-use crate::files::{self, About};
 
-const MEGABYTE: usize = 1_000_000;
-
-/// What is logged unless `RUST_LOG` says otherwise.
-const DEFAULT_LOG: &str = "warn,blindsight_server=info";
+const HOUR_SECONDS: u64 = 60 * 60;
+const DAY_SECONDS: u64 = 24 * HOUR_SECONDS;
 
 /// Serve models, the REST API and the web page
 ///
@@ -28,126 +21,128 @@ const DEFAULT_LOG: &str = "warn,blindsight_server=info";
 #[command(after_help = "\
 Examples:
   blindsight serve
-  blindsight serve models --listen 127.0.0.1:9000 --allow-origin https://example.org")]
+  blindsight serve models --listen 127.0.0.1:9000 --allow-origin https://example.org
+  blindsight serve --no-worker --database postgres://blindsight@db/blindsight --store s3://blindsight")]
 pub struct Args {
-    /// A folder of calibrated models: NAME_calibrated.onnx is served as NAME [default: the bundled ones]
-    models_dir: Option<PathBuf>,
-
     /// The address to listen on. With port 0, a free port is chosen
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
+    #[arg(long, value_name = "ADDRESS", default_value_t = format!("127.0.0.1:{DEFAULT_PORT}"))]
     listen: String,
 
-    /// Where to keep key sets and jobs [default: blindsight/server-PORT in your data folder]
-    #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
+    /// Only queue jobs, and leave them to `blindsight worker`
+    #[arg(long)]
+    no_worker: bool,
+
+    #[command(flatten)]
+    node: NodeArgs,
+
+    #[command(flatten)]
+    access: AccessArgs,
+
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access")]
+struct AccessArgs {
+    /// Serve callers that have no API token, whoever can reach the server
+    #[arg(long)]
+    public: bool,
 
     /// Let the pages of another origin call the API. May be repeated
     #[arg(long, value_name = "ORIGIN")]
     allow_origin: Vec<String>,
 
-    /// The memory for key sets that are kept ready between jobs
-    #[arg(long, value_name = "MB", default_value_t = Settings::KEY_CACHE_BYTES / MEGABYTE)]
-    key_cache: usize,
+    /// On loopback, also answer to this name, under which a proxy passes requests. May be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
 
-    /// The most key sets that are stored at once
-    #[arg(long, value_name = "N", default_value_t = Settings::MAX_KEY_SETS)]
-    max_key_sets: u32,
+    /// Serve over TLS with these certificates, the server's own first
+    #[arg(long, value_name = "PEM", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
 
-    /// The most jobs that are queued or running at once
-    #[arg(long, value_name = "N", default_value_t = Settings::MAX_QUEUE)]
-    max_queue: u32,
-
-    #[arg(from_global)]
-    json: bool,
+    /// The private key of that certificate
+    #[arg(long, value_name = "PEM", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
 }
 
-#[derive(Serialize)]
-struct Report {
-    url: String,
-    models: Vec<String>,
-    data: String,
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+struct LimitArgs {
+    /// The most key sets that are stored at once
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.key_sets)]
+    max_key_sets: u32,
+
+    /// The most jobs that are queued or running at once. One client gets half of them at most
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.queue)]
+    max_queue: u32,
+
+    /// The most key sets that the holder of an API token may have
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.client_key_sets)]
+    client_key_sets: u32,
+
+    /// The most inputs that a client may have evaluated in a day
+    #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.client_daily_items)]
+    client_daily_inputs: u32,
+
+    /// How long a key set outlives its last use
+    #[arg(long, value_name = "DAYS", value_parser = value_parser!(u64).range(1..=36_500),
+        default_value_t = Limits::DEFAULT.key_set_lifetime.as_secs() / DAY_SECONDS)]
+    keep_key_sets: u64,
+
+    /// How long a result waits to be downloaded
+    #[arg(long, value_name = "HOURS", value_parser = value_parser!(u64).range(1..=876_000),
+        default_value_t = Limits::DEFAULT.result_lifetime.as_secs() / HOUR_SECONDS)]
+    keep_results: u64,
 }
 
 pub fn run(args: Args, console: Console) -> Result<()> {
-    start_log(args.json)?;
-    let models = match &args.models_dir {
-        Some(folder) => read_models(folder)?,
-        None => vec![ModelFile {
-            name: bundled::RESNET20.name.into(),
-            onnx: bundled::RESNET20.onnx.into(),
-        }],
-    };
-    tokio::runtime::Runtime::new()?.block_on(serve(args, models, console))
+    tokio::runtime::Runtime::new()?.block_on(serve(args, console))
 }
 
-async fn serve(args: Args, models: Vec<ModelFile>, console: Console) -> Result<()> {
-    let listener = (TcpListener::bind(&args.listen).await).with_context(|| {
-        format!(
-            "cannot listen on {}; --listen takes another HOST:PORT",
-            args.listen
-        )
-    })?;
+async fn serve(args: Args, console: Console) -> Result<()> {
+    let listener = node::listen(&args.listen, "--listen").await?;
     let address = listener.local_addr()?;
-    if !address.ip().is_loopback() {
-        tracing::warn!(%address, "whoever reaches this address can store keys and run jobs");
-    }
-    let settings = args.settings(address)?;
-    let report = Report {
-        url: format!("http://{address}"),
-        models: models.iter().map(|model| model.name.clone()).collect(),
-        data: settings.data.display().to_string(),
+    let mut settings = args.node.settings(address.port())?;
+    settings.access = args.access.into();
+    settings.limits = args.limits.into();
+    let scheme = if settings.access.tls.is_some() {
+        "https"
+    } else {
+        "http"
     };
-
-    let server = Server::new(Ckks, models, page(), &settings).await?;
-    let stop = stop_signal()?;
-    console.report(&report)?;
-    Ok(server.run(listener, stop).await?)
+    let api = Api {
+        listener,
+        page: page(),
+        url: format!("{scheme}://{address}"),
+    };
+    (args.node.run(settings, Some(api), !args.no_worker, console)).await
 }
 
-impl Args {
-    fn settings(self, address: SocketAddr) -> Result<Settings> {
-        let data = match self.data {
-            Some(folder) => folder,
-            // Clients keep a token for each address, so a port finds its key sets from any folder.
-            None => (dirs::data_local_dir().context("you have no data folder; give --data")?)
-                .join(format!("blindsight/server-{}", address.port())),
-        };
-        Ok(Settings {
-            allowed_origins: self.allow_origin,
-            key_cache_bytes: self.key_cache.saturating_mul(MEGABYTE),
-            max_key_sets: self.max_key_sets,
-            max_queue: self.max_queue,
-            ..Settings::new(data)
-        })
+impl From<AccessArgs> for Access {
+    fn from(args: AccessArgs) -> Self {
+        let files = args.tls_cert.zip(args.tls_key);
+        Self {
+            public: args.public,
+            allowed_origins: args.allow_origin,
+            allowed_hosts: args.allow_host,
+            tls: files.map(|(certificates, key)| tls::Identity { certificates, key }),
+        }
     }
 }
 
-/// The calibrated models in a folder. `NAME_calibrated.onnx` stands in for its source, `NAME.onnx`.
-fn read_models(folder: &Path) -> Result<Vec<ModelFile>> {
-    let mut paths = BTreeMap::new();
-    for entry in folder.read_dir().about(folder)? {
-        let path = entry.about(folder)?.path();
-        let is_onnx = (path.extension()).is_some_and(|ending| ending.eq_ignore_ascii_case("onnx"));
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        if !is_onnx || blindsight_inputs::is_clutter(&stem) {
-            continue;
-        }
-        if let Some(name) = stem.strip_suffix("_calibrated") {
-            paths.insert(name.to_owned(), path);
-        } else {
-            paths.entry(stem.into_owned()).or_insert(path);
+impl From<LimitArgs> for Limits {
+    fn from(args: LimitArgs) -> Self {
+        Self {
+            key_sets: args.max_key_sets,
+            client_key_sets: args.client_key_sets,
+            queue: args.max_queue,
+            client_daily_items: args.client_daily_inputs,
+            key_set_lifetime: Duration::from_secs(args.keep_key_sets * DAY_SECONDS),
+            result_lifetime: Duration::from_secs(args.keep_results * HOUR_SECONDS),
+            ..Self::DEFAULT
         }
     }
-
-    let mut models = Vec::new();
-    for (name, path) in paths {
-        let onnx = files::read(&path).about(&path)?;
-        match blindsight_compiler::key_params(&onnx) {
-            Ok(_) => models.push(ModelFile { name, onnx }),
-            Err(error) => tracing::warn!(?path, %error, "not served"),
-        }
-    }
-    Ok(models)
 }
 
 fn page() -> Page {
@@ -159,61 +154,5 @@ fn page() -> Page {
     Page {
         files: files.collect(),
         content_security_policy: blindsight_web::CONTENT_SECURITY_POLICY,
-    }
-}
-
-/// Logs to standard error: a line for each event, which is a JSON object under `--json`.
-fn start_log(json: bool) -> Result<()> {
-    let filter = std::env::var("RUST_LOG").unwrap_or_else(|_| DEFAULT_LOG.into());
-    let filter: Targets = filter.parse().context("RUST_LOG")?;
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
-        .with_target(false);
-    let lines = match json {
-        true => lines
-            .json()
-            .flatten_event(true)
-            .with_span_list(false)
-            .boxed(),
-        false => lines.boxed(),
-    };
-    Ok(tracing_subscriber::registry()
-        .with(lines)
-        .with(filter)
-        .try_init()?)
-}
-
-/// Resolves on Ctrl-C or SIGTERM, which are caught from this call on.
-#[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-/// Resolves on Ctrl-C, which is caught from this call on.
-#[cfg(windows)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { url, models, data } = self;
-        writeln!(
-            f,
-            "Serving {}. Key sets and jobs are kept in {data}.",
-            models.join(", ")
-        )?;
-        write!(f, "Open {url} in a browser.")
     }
 }

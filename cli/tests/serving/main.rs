@@ -8,6 +8,7 @@ mod sandbox;
 #[path = "../verbs/scene.rs"]
 mod scene;
 
+mod deployed;
 mod manual;
 mod predict;
 mod process;

@@ -32,7 +32,7 @@ fn start(here: &Sandbox, address: &str, words: &str) -> Child {
 }
 
 #[track_caller]
-fn finish(child: Child, status: i32) -> (String, String) {
+pub fn finish(child: Child, status: i32) -> (String, String) {
     let Output {
         status: exit,
         stdout,
@@ -45,7 +45,7 @@ fn finish(child: Child, status: i32) -> (String, String) {
 
 /// The JSON report of a run on the scene's input, once its values are found right.
 #[track_caller]
-fn right_report(child: Child) -> Value {
+pub fn right_report(child: Child) -> Value {
     let report: Value = serde_json::from_str(&finish(child, 0).0).unwrap();
     let values: Vec<f64> = serde_json::from_value(report["results"][0]["values"].clone()).unwrap();
     assert_near_clear(&values, &input());

@@ -22,6 +22,9 @@ pub fn command(here: &Sandbox, program: &str) -> Command {
         .env("HOME", here.path(""))
         .env_remove("XDG_DATA_HOME");
     command.envs(["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1")));
+    for setting in ["DATABASE", "STORE", "TOKEN"] {
+        command.env_remove(format!("BLINDSIGHT_{setting}"));
+    }
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
@@ -53,7 +56,7 @@ pub fn install_models(here: &Sandbox, models: &[(&str, &str)]) {
     }
 }
 
-/// `blindsight serve`, which is killed when this is dropped.
+/// `blindsight serve` or `worker`, which is killed when this is dropped.
 pub struct Server {
     /// What it printed once it was listening.
     pub report: Value,
@@ -70,8 +73,13 @@ impl Server {
     }
 
     pub fn with(here: &Sandbox, options: &str) -> Self {
-        let mut command = blindsight(here, &format!("serve --json {options}"));
+        Self::spawn(blindsight(here, &format!("serve {options}")))
+    }
+
+    /// Runs a command that ends in `serve` or `worker` with its options.
+    pub fn spawn(mut command: Command) -> Self {
         let mut child = command
+            .arg("--json")
             .env("RUST_LOG", "warn,blindsight_server=debug")
             .spawn()
             .unwrap();
@@ -84,14 +92,19 @@ impl Server {
 
         let line = BufReader::new(child.stdout.take().unwrap()).lines().next();
         let report: Value = serde_json::from_str(&line.unwrap().unwrap()).unwrap();
-        let url = report["url"].as_str().unwrap_or_else(|| panic!("{report}"));
-        let address = url.trim_start_matches("http://").to_owned();
+        assert!(report["error"].is_null(), "{report}");
+        let url = report["url"].as_str().unwrap_or_default();
+        let address = url.rsplit('/').next().unwrap().to_owned();
         Self {
             report,
             address,
             child,
             log,
         }
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.child.id()
     }
 
     /// Sends the server a signal and waits for its end.

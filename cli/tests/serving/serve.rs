@@ -12,7 +12,7 @@ use crate::sandbox::Sandbox;
 use crate::scene::beside_scene;
 
 /// The status and the body that `curl` gets with these arguments.
-fn curl(here: &Sandbox, server: &Server, path: &str, arguments: &[&str]) -> (u16, String) {
+pub fn curl(here: &Sandbox, server: &Server, path: &str, arguments: &[&str]) -> (u16, String) {
     let mut curl = command(here, "curl");
     curl.arg(format!("http://{}{path}", server.address));
     let output = curl
@@ -29,7 +29,7 @@ fn with_no_folder_it_serves_the_bundled_model_and_the_page() {
     let here = Sandbox::new("serve-bundled");
     let mut server = Server::with(&here, "--listen 127.0.0.1:0");
     assert_eq!(server.report["models"], json!(["resnet20"]));
-    assert!(Path::new(server.report["data"].as_str().unwrap()).starts_with(here.path("")));
+    assert!(Path::new(server.report["database"].as_str().unwrap()).starts_with(here.path("")));
 
     let (status, page) = curl(&here, &server, "/", &["--include"]);
     assert!(status == 200 && page.contains("content-security-policy") && page.contains("<html"));
@@ -91,6 +91,20 @@ fn a_folder_gives_its_calibrated_models_and_nothing_else() {
             format!("models {free} --allow-origin example.org"),
             "not an origin",
         ),
+        (
+            "models --listen 0.0.0.0:0".into(),
+            "blindsight token create",
+        ),
+        (format!("models {free} --memory 100"), "raise --memory"),
+        (
+            format!("models {free} --tls-cert a.pem --tls-key b.pem"),
+            "cannot use a.pem",
+        ),
+        (
+            format!("models {free} --database postgres://127.0.0.1:1"),
+            "also give the --store",
+        ),
+        (format!("models {free} --store gs://bucket"), "s3://BUCKET"),
         (format!("empty {free}"), "no model to serve"),
         (format!("nowhere {free}"), "nowhere"),
     ] {

@@ -21,8 +21,16 @@ pub trait Engine: Send + Sync + 'static {
     /// An evaluation key that is ready to use.
     type Keys: Send + Sync;
 
-    /// Prepares a calibrated ONNX file.
-    fn prepare(&self, onnx: &[u8]) -> Result<(Self::Model, Interface), BoxError>;
+    /// Reads what the API needs from a calibrated ONNX file, without compiling it.
+    fn describe(&self, onnx: &[u8]) -> Result<Interface, BoxError>;
+
+    /// Prepares such a file. Before it takes the memory for that it calls `reserve`, once, and
+    /// passes on a refusal as it is.
+    fn prepare(
+        &self,
+        onnx: &[u8],
+        reserve: impl FnOnce(Footprint) -> Result<(), BoxError>,
+    ) -> Result<Self::Model, BoxError>;
 
     /// Prepares an evaluation key from the payloads of its parts, in order.
     fn read_keys(
@@ -30,9 +38,6 @@ pub trait Engine: Send + Sync + 'static {
         profile: &str,
         parts: impl Iterator<Item = Result<Vec<u8>, BoxError>> + Send,
     ) -> Result<Self::Keys, BoxError>;
-
-    /// The memory that a prepared key holds.
-    fn key_bytes(&self, keys: &Self::Keys) -> usize;
 
     /// Turns the items of an encrypted input into those of the encrypted result.
     fn run(
@@ -51,8 +56,19 @@ pub struct Interface {
     pub key_params: KeyParams,
     /// The payload size of each part of an evaluation key of the model's profile.
     pub key_part_bytes: Vec<usize>,
-    /// The size of one item of an encrypted input.
-    pub item_bytes: usize,
+    /// The sizes that one item of an encrypted input may have: one for each way to encrypt it.
+    pub item_bytes: Vec<usize>,
+}
+
+/// The memory that serving a model is predicted to take, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Footprint {
+    /// The prepared model.
+    pub model: usize,
+    /// One prepared evaluation key of its profile.
+    pub keys: usize,
+    /// One run, beyond those two.
+    pub work: usize,
 }
 
 /// Why [`Engine::run`] gave no result.

@@ -4,8 +4,8 @@ use std::error::Error as _;
 
 use axum::{
     Json,
-    http::{HeaderValue, StatusCode, header},
-    response::{IntoResponse, Response},
+    http::{HeaderName, HeaderValue, StatusCode, header},
+    response::{AppendHeaders, IntoResponse, Response},
 };
 use blindsight_shared::envelope;
 
@@ -14,7 +14,10 @@ use crate::{
     error::{Error, Failure},
 };
 
-const RETRY_AFTER_SECONDS: u32 = 2;
+const RETRY_AFTER_SECONDS: i64 = 2;
+
+/// Key sets come and go far more slowly than jobs.
+const FULL_RETRY_AFTER_SECONDS: i64 = 600;
 
 /// The longest text of the framework's that is passed on.
 const MAX_TEXT_BYTES: usize = 4096;
@@ -30,18 +33,46 @@ impl Error {
                 StatusCode::UNPROCESSABLE_ENTITY
             }
             Self::File(_) | Self::Malformed(_) | Self::Cut(_) => StatusCode::BAD_REQUEST,
-            Self::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::NoToken | Self::NoKeySet => StatusCode::UNAUTHORIZED,
+            Self::TooLarge { .. } | Self::TooManyItems(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::Stalled => StatusCode::REQUEST_TIMEOUT,
+            Self::NoApiToken | Self::WrongApiToken | Self::NoToken | Self::NoKeySet => {
+                StatusCode::UNAUTHORIZED
+            }
+            Self::ForeignOrigin | Self::ForeignHost | Self::KeySetQuota(_) => StatusCode::FORBIDDEN,
             Self::NoModel(_) | Self::NoPart { .. } | Self::NoJob => StatusCode::NOT_FOUND,
             Self::Incomplete(_) | Self::NotOver | Self::IdempotencyKeyTaken => StatusCode::CONFLICT,
-            Self::QueueFull => StatusCode::TOO_MANY_REQUESTS,
-            Self::KeySetsFull => StatusCode::INSUFFICIENT_STORAGE,
-            Self::Stopping | Self::Database(_) | Self::Queue(_) | Self::Store(_) => {
+            Self::QueueFull
+            | Self::KeySetsFull
+            | Self::ShareFull
+            | Self::NoRoom
+            | Self::DailyQuota { .. } => StatusCode::TOO_MANY_REQUESTS,
+            Self::Stopping | Self::Database(_) | Self::Queue(_) | Self::Store(_) | Self::Absent => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
-            Self::Failed(Failure::Internal) | Self::Randomness(_) => {
-                StatusCode::INTERNAL_SERVER_ERROR
+            Self::Failed(
+                Failure::Internal | Failure::Interrupted | Failure::Lost | Failure::NoMemory,
+            )
+            | Self::Randomness(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+
+    /// The header that tells a client what to do next.
+    fn advice(&self) -> Option<(HeaderName, HeaderValue)> {
+        let challenge = |scheme| Some((header::WWW_AUTHENTICATE, HeaderValue::from_static(scheme)));
+        match (self, self.status()) {
+            (Self::NoApiToken | Self::WrongApiToken, _) => challenge("Bearer"),
+            (Self::NoToken | Self::NoKeySet, _) => challenge("Key-Set-Token"),
+            (
+                &Self::DailyQuota {
+                    renewal_seconds, ..
+                },
+                _,
+            ) => Some((header::RETRY_AFTER, renewal_seconds.into())),
+            (Self::KeySetsFull, _) => Some((header::RETRY_AFTER, FULL_RETRY_AFTER_SECONDS.into())),
+            (_, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) => {
+                Some((header::RETRY_AFTER, RETRY_AFTER_SECONDS.into()))
             }
+            _ => None,
         }
     }
 }
@@ -52,20 +83,13 @@ impl IntoResponse for Error {
         if let Some(cause) = self.source().filter(|_| status.is_server_error()) {
             tracing::error!(%cause, "request failed");
         }
-        let mut response = (
+        let error = self.to_string();
+        (
             status,
-            Json(ErrorBody {
-                error: self.to_string(),
-            }),
+            AppendHeaders(self.advice()),
+            Json(ErrorBody { error }),
         )
-            .into_response();
-        if matches!(
-            status,
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE
-        ) {
-            (response.headers_mut()).insert(header::RETRY_AFTER, RETRY_AFTER_SECONDS.into());
-        }
-        response
+            .into_response()
     }
 }
 

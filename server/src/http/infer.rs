@@ -6,9 +6,9 @@
 use std::sync::Arc;
 
 use axum::{
-    Json,
+    Extension,
     extract::{Path, Request, State},
-    http::HeaderValue,
+    http::{HeaderValue, header},
     response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -17,12 +17,16 @@ use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 use utoipa::ToSchema;
 
-use super::{AppState, body::Upload, jobs::admit};
+use super::{
+    Api, AppState,
+    body::Upload,
+    jobs::{admit, room_for_result},
+    observe::RequestId,
+    room::Space,
+};
 use crate::{
-    App,
     api::{ErrorBody, TensorMetadata},
     error::Error,
-    files::max_input_bytes,
     jobs::Job,
     key_sets::KeySet,
 };
@@ -36,6 +40,9 @@ const JSON_LENGTH_HEADER: &str = "inference-header-content-length";
 /// The room for all of a request but its ciphertext.
 const MAX_FRAME_BYTES: usize = 64 << 10;
 
+/// A request's id stays in memory while its job waits.
+const MAX_ID_BYTES: usize = 1024;
+
 /// An Open Inference request.
 #[derive(Deserialize, ToSchema)]
 pub(super) struct InferRequest {
@@ -46,7 +53,15 @@ pub(super) struct InferRequest {
     #[schema(value_type = Vec<Tensor>, min_items = 1, max_items = 1)]
     inputs: [Tensor; 1],
     /// At most the one tensor named `output`.
-    outputs: Option<Vec<RequestedOutput>>,
+    #[schema(value_type = Option<Vec<RequestedOutput>>, max_items = 1)]
+    outputs: Option<AtMostOne>,
+}
+
+/// A list that is refused at its second element: parsed whole, it could take many times its text.
+#[derive(Deserialize)]
+struct AtMostOne {
+    #[serde(default)]
+    first: Option<RequestedOutput>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -98,32 +113,42 @@ struct Parameters {
     binary_data_output: Option<bool>,
 }
 
+/// What a request asks of its response.
+pub(crate) struct Wishes {
+    id: Option<String>,
+    is_binary: bool,
+}
+
 /// Evaluates an encrypted input and answers with the encrypted result.
-#[utoipa::path(post, path = "/v2/models/{name}/infer", tag = "jobs", security(("token" = [])),
+#[utoipa::path(post, path = "/v2/models/{name}/infer", tag = "jobs", security(("client" = [], "key_set" = []), ("key_set" = [])),
     params(("name" = String, Path)), request_body = InferRequest,
     responses((status = OK, body = InferResponse), (status = "default", body = ErrorBody)))]
 pub(super) async fn infer(
     State(app): AppState,
     key_set: KeySet,
     Path(name): Path<String>,
+    Extension(request_id): Extension<RequestId>,
     request: Request,
 ) -> Result<Response, Error> {
     let json_length = request.headers().get(JSON_LENGTH_HEADER).cloned();
-    let limit = max_input_bytes(app.catalog.model(&name)?).div_ceil(3) * 4 + MAX_FRAME_BYTES;
-    let body = Upload::new(request, limit, "a request to this model")?
-        .all()
-        .await?;
-    let (request, input) = block_in_place(|| parse(body, json_length))?;
+    let file_bytes = app.catalog.model(&name)?.interface.max_input_bytes();
+    let limit = file_bytes.div_ceil(3) * 4 + MAX_FRAME_BYTES;
+    let upload = Upload::new(request, limit, "a request to this model")?;
+    app.jobs.check_room(&key_set, None).await?;
+    let body = upload.all(&app.room, &key_set).await?;
+    let (wishes, input) = block_in_place(|| parse(body.clone(), json_length))?;
+    let job = admit(&app, &key_set, &name, input, None, &request_id).await?;
+    // Its room was also for the input that was decoded from it.
+    drop(body);
 
-    let job = admit(&app, &key_set, &name, input, None).await?;
-    let job = Arc::new(job);
-    let _guard = DeleteOnDrop(app.clone(), job.clone());
+    let _guard = DeleteOnDrop(app.clone(), job.id.clone());
     let ended = app
         .stopping
         .run_until_cancelled(app.jobs.wait(&key_set, &job.id));
     let ended = ended.await.ok_or(Error::Stopping)??;
+    let space = room_for_result(&app, &key_set, &ended).await?;
     let result = app.jobs.result(&ended).await?;
-    Ok(respond(request, ended, &result))
+    Ok(respond(wishes, ended, &result, space))
 }
 
 /// How a file appears as a tensor.
@@ -135,11 +160,11 @@ pub(super) fn file_tensor(name: &str) -> TensorMetadata {
     }
 }
 
-/// Splits a body into the request and its encrypted input.
-fn parse(
+/// Splits a body into what it asks for and its encrypted input.
+pub(crate) fn parse(
     mut body: Bytes,
     json_length: Option<HeaderValue>,
-) -> Result<(InferRequest, Bytes), Error> {
+) -> Result<(Wishes, Bytes), Error> {
     let malformed = |rule: &str| Error::Malformed(rule.into());
     let json_length = match json_length {
         None => body.len(),
@@ -172,12 +197,8 @@ fn parse(
             "the input must be named `input`, of datatype BYTES and shape [1]",
         ));
     }
-    if request
-        .outputs
-        .iter()
-        .flatten()
-        .any(|output| output.name != OUTPUT)
-    {
+    let output = request.outputs.and_then(|outputs| outputs.first);
+    if output.as_ref().is_some_and(|output| output.name != OUTPUT) {
         return Err(malformed("the only output is named `output`"));
     }
     let input = match (data, parameters.unwrap_or_default().binary_data_size) {
@@ -200,21 +221,31 @@ fn parse(
             ));
         }
     };
-    Ok((request, input))
+    if request
+        .id
+        .as_ref()
+        .is_some_and(|id| id.len() > MAX_ID_BYTES)
+    {
+        return Err(Error::Malformed(format!(
+            "`id` may have {MAX_ID_BYTES} bytes at most"
+        )));
+    }
+    let for_output = output.and_then(|output| output.parameters?.binary_data);
+    let for_all = request.parameters.and_then(|all| all.binary_data_output);
+    let wishes = Wishes {
+        id: request.id,
+        is_binary: for_output.or(for_all).unwrap_or(false),
+    };
+    Ok((wishes, input))
 }
 
-fn respond(request: InferRequest, job: Job, result: &[u8]) -> Response {
-    let for_output =
-        (request.outputs.iter().flatten()).find_map(|output| output.parameters?.binary_data);
-    let for_all = request.parameters.and_then(|all| all.binary_data_output);
-    let is_binary = for_output.or(for_all).unwrap_or(false);
-
+fn respond(Wishes { id, is_binary }: Wishes, job: Job, result: &[u8], space: Space) -> Response {
     let length = (result.len() as u32).to_le_bytes();
     let binary_data_size = Some(length.len() + result.len());
     let TensorMetadata { name, datatype, .. } = file_tensor(OUTPUT);
     let response = InferResponse {
         model_name: job.model,
-        id: request.id,
+        id,
         parameters: Timing {
             evaluate_seconds: job.evaluate_seconds,
         },
@@ -229,26 +260,27 @@ fn respond(request: InferRequest, job: Job, result: &[u8]) -> Response {
             data: (!is_binary).then(|| [BASE64_STANDARD.encode(result)]),
         }],
     };
-    if !is_binary {
-        return Json(response).into_response();
-    }
     let json = serde_json::to_vec(&response).expect("strings, numbers and lists always serialise");
-    (
-        [(JSON_LENGTH_HEADER, json.len())],
-        [&json, &length[..], result].concat(),
-    )
-        .into_response()
+    if !is_binary {
+        return (
+            [(header::CONTENT_TYPE, "application/json")],
+            space.fill(json),
+        )
+            .into_response();
+    }
+    let body = space.fill([&json, &length[..], result].concat());
+    ([(JSON_LENGTH_HEADER, json.len())], body).into_response()
 }
 
 /// Removes the job when the request ends, be it by the client going away.
-struct DeleteOnDrop(Arc<App>, Arc<Job>);
+struct DeleteOnDrop(Arc<Api>, String);
 
 impl Drop for DeleteOnDrop {
     fn drop(&mut self) {
         let (app, job) = (self.0.clone(), self.1.clone());
         tokio::spawn(async move {
-            if let Err(error) = app.jobs.delete(&job.key_set, &job.id).await {
-                tracing::warn!(?error, job.id, "a job was left to expire");
+            if let Err(error) = app.jobs.delete(&job).await {
+                tracing::warn!(?error, job, "a job was left to expire");
             }
         });
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::{
-    Json,
+    Extension, Json,
     extract::{Path, Query, Request, State},
     http::{HeaderMap, StatusCode, header},
     response::IntoResponse,
@@ -13,15 +13,17 @@ use serde::Deserialize;
 use tokio::task::block_in_place;
 
 use super::{
-    AppState,
+    Api, AppState,
     body::{File, Upload},
     keys,
+    observe::RequestId,
+    room::Space,
 };
 use crate::{
     App,
     api::{self, ErrorBody},
     error::Error,
-    files::{Input, max_input_bytes},
+    files::Input,
     jobs::{Job, Submission},
     key_sets::KeySet,
 };
@@ -37,7 +39,7 @@ pub(super) struct Patience {
 
 /// Queues an encrypted input.
 #[utoipa::path(post, path = "/v2/models/{name}/jobs", operation_id = "submit_job", tag = "jobs",
-    security(("token" = [])),
+    security(("client" = [], "key_set" = []), ("key_set" = [])),
     params(
         ("name" = String, Path),
         ("Idempotency-Key" = Option<String>, Header, description = "Makes the request safe to repeat"),
@@ -51,15 +53,16 @@ pub(super) async fn submit(
     State(app): AppState,
     key_set: KeySet,
     Path(name): Path<String>,
+    Extension(request_id): Extension<RequestId>,
     headers: HeaderMap,
     request: Request,
 ) -> Result<impl IntoResponse, Error> {
     let idempotency_key = idempotency_key(&headers)?;
-    let limit = max_input_bytes(app.catalog.model(&name)?);
-    let file = Upload::new(request, limit, "an input of this model")?
-        .all()
-        .await?;
-    let job = admit(&app, &key_set, &name, file, idempotency_key).await?;
+    let limit = app.catalog.model(&name)?.interface.max_input_bytes();
+    let upload = Upload::new(request, limit, "an input of this model")?;
+    app.jobs.check_room(&key_set, idempotency_key).await?;
+    let file = upload.all(&app.room, &key_set).await?;
+    let job = admit(&app, &key_set, &name, file, idempotency_key, &request_id).await?;
     let location = [(header::LOCATION, format!("/v2/jobs/{}", job.id))];
     Ok((
         StatusCode::ACCEPTED,
@@ -69,7 +72,7 @@ pub(super) async fn submit(
 }
 
 /// Tells how far a job has come.
-#[utoipa::path(get, path = "/v2/jobs/{id}", operation_id = "job", tag = "jobs", security(("token" = [])),
+#[utoipa::path(get, path = "/v2/jobs/{id}", operation_id = "job", tag = "jobs", security(("client" = [], "key_set" = []), ("key_set" = [])),
     params(
         ("id" = String, Path),
         ("wait" = Option<f64>, Query, minimum = 0, maximum = 30,
@@ -97,7 +100,7 @@ pub(super) async fn status(
 
 /// Returns a job's encrypted result.
 #[utoipa::path(get, path = "/v2/jobs/{id}/result", operation_id = "job_result", tag = "jobs",
-    security(("token" = [])), params(("id" = String, Path)),
+    security(("client" = [], "key_set" = []), ("key_set" = [])), params(("id" = String, Path)),
     responses(
         (status = OK, body = File, content_type = "application/octet-stream"),
         (status = "default", body = ErrorBody),
@@ -108,12 +111,13 @@ pub(super) async fn result(
     Path(id): Path<String>,
 ) -> Result<File, Error> {
     let job = app.jobs.find(&key_set, &id).await?;
-    app.jobs.result(&job).await.map(File)
+    let space = room_for_result(&app, &key_set, &job).await?;
+    Ok(File(space.fill(app.jobs.result(&job).await?)))
 }
 
 /// Cancels a job if it is not over, and removes it.
 #[utoipa::path(delete, path = "/v2/jobs/{id}", operation_id = "delete_job", tag = "jobs",
-    security(("token" = [])), params(("id" = String, Path)),
+    security(("client" = [], "key_set" = []), ("key_set" = [])), params(("id" = String, Path)),
     responses((status = NO_CONTENT), (status = "default", body = ErrorBody)))]
 pub(super) async fn delete(
     State(app): AppState,
@@ -121,7 +125,7 @@ pub(super) async fn delete(
     Path(id): Path<String>,
 ) -> Result<StatusCode, Error> {
     let job = app.jobs.find(&key_set, &id).await?;
-    app.jobs.delete(&job.key_set, &job.id).await?;
+    app.jobs.delete(&job.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -132,9 +136,10 @@ pub(super) async fn admit(
     model: &str,
     input: Bytes,
     idempotency_key: Option<&str>,
+    RequestId(request_id): &RequestId,
 ) -> Result<Job, Error> {
-    let interface = app.catalog.model(model)?;
-    let header = block_in_place(|| Input::open(&input, interface))?.header;
+    let served = app.catalog.model(model)?;
+    let header = block_in_place(|| Input::open(&input, &served.interface))?.header;
     header.expect_profile(&key_set.profile)?;
     let missing = keys::describe(app, key_set).await?.missing.len();
     match key_set.fingerprint() {
@@ -146,8 +151,18 @@ pub(super) async fn admit(
         items: header.count,
         input,
         idempotency_key,
+        request_id,
     };
     app.jobs.submit(key_set, submission).await
+}
+
+pub(super) async fn room_for_result(
+    app: &Api,
+    key_set: &KeySet,
+    job: &Job,
+) -> Result<Space, Error> {
+    let bytes = job.result_bytes.unwrap_or(0) as usize;
+    app.room.reserve(key_set, bytes).await
 }
 
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>, Error> {

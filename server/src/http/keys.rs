@@ -1,11 +1,9 @@
 //! The routes of key sets.
 
-use std::sync::Arc;
-
 use axum::{
     Json,
-    extract::{FromRequestParts, Path, Request, State},
-    http::{StatusCode, request::Parts},
+    extract::{Path, Request, State},
+    http::StatusCode,
 };
 use blindsight_shared::envelope::OVERHEAD_BYTES;
 use bytes::Bytes;
@@ -13,6 +11,7 @@ use tokio::task::block_in_place;
 
 use super::{
     AppState,
+    access::Caller,
     body::{File, Upload},
 };
 use crate::{
@@ -23,35 +22,28 @@ use crate::{
     key_sets::KeySet,
 };
 
-/// A route that takes a [`KeySet`] is open only to the holder of its token.
-impl FromRequestParts<Arc<App>> for KeySet {
-    type Rejection = Error;
-
-    async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Error> {
-        let token = request
-            .headers
-            .get(api::TOKEN_HEADER)
-            .ok_or(Error::NoToken)?;
-        app.key_sets.open(token.as_bytes()).await
-    }
-}
-
 /// Makes an empty key set and returns its token.
 #[utoipa::path(post, path = "/v2/keys", operation_id = "create_key_set", tag = "key sets",
-    request_body = NewKeySet,
+    security(("client" = []), ()), request_body = NewKeySet,
     responses((status = CREATED, body = CreatedKeySet), (status = "default", body = ErrorBody)))]
 pub(super) async fn create(
     State(app): AppState,
+    Caller(client): Caller,
     Json(NewKeySet { profile }): Json<NewKeySet>,
 ) -> Result<(StatusCode, Json<CreatedKeySet>), Error> {
-    app.catalog.key_part_bytes(&profile)?;
-    let (token, key_set) = app.key_sets.create(&profile).await?;
-    let key_set = describe(&app, &key_set).await?;
+    let parts = app.catalog.key_part_bytes(&profile)?.len();
+    let (token, key_set) = app.key_sets.create(client.as_deref(), &profile).await?;
+    let key_set = api::KeySet {
+        profile,
+        parts,
+        missing: (0..parts).collect(),
+        expires_at: key_set.expires_at,
+    };
     Ok((StatusCode::CREATED, Json(CreatedKeySet { token, key_set })))
 }
 
 /// Tells which parts are missing.
-#[utoipa::path(get, path = "/v2/keys", operation_id = "key_set", tag = "key sets", security(("token" = [])),
+#[utoipa::path(get, path = "/v2/keys", operation_id = "key_set", tag = "key sets", security(("client" = [], "key_set" = []), ("key_set" = [])),
     responses((status = OK, body = api::KeySet), (status = "default", body = ErrorBody)))]
 pub(super) async fn status(
     State(app): AppState,
@@ -62,21 +54,21 @@ pub(super) async fn status(
 
 /// Deletes a key set and its jobs.
 #[utoipa::path(delete, path = "/v2/keys", operation_id = "delete_key_set", tag = "key sets",
-    security(("token" = [])),
+    security(("client" = [], "key_set" = []), ("key_set" = [])),
     responses((status = NO_CONTENT), (status = "default", body = ErrorBody)))]
 pub(super) async fn delete(State(app): AppState, key_set: KeySet) -> Result<StatusCode, Error> {
-    app.key_sets.delete(&key_set).await?;
+    app.key_sets.delete(&key_set.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Stores one part of the evaluation key.
-#[utoipa::path(put, path = "/v2/keys/parts/{part}", tag = "key sets", security(("token" = [])),
+#[utoipa::path(put, path = "/v2/keys/parts/{part}", tag = "key sets", security(("client" = [], "key_set" = []), ("key_set" = [])),
     params(("part" = usize, Path)),
     request_body(content = File, content_type = "application/octet-stream"),
     responses((status = NO_CONTENT), (status = "default", body = ErrorBody)))]
 pub(super) async fn put_part(
     State(app): AppState,
-    key_set: KeySet,
+    mut key_set: KeySet,
     Path(part): Path<usize>,
     request: Request,
 ) -> Result<StatusCode, Error> {
@@ -89,18 +81,19 @@ pub(super) async fn put_part(
     }
     // The limit is the largest part's, so that a part under the wrong number is named as such.
     let limit = OVERHEAD_BYTES + part_bytes.iter().max().unwrap_or(&0);
-    let file = Upload::new(request, limit, "a key part")?.all().await?;
-    store(&app, &key_set, part, file).await?;
+    let upload = Upload::new(request, limit, "a key part")?;
+    let file = upload.all(&app.room, &key_set).await?;
+    store(&app, &mut key_set, part, file).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Stores a whole evaluation key file. If it is cut off, the parts that arrived are kept.
-#[utoipa::path(put, path = "/v2/keys/parts", tag = "key sets", security(("token" = [])),
+#[utoipa::path(put, path = "/v2/keys/parts", tag = "key sets", security(("client" = [], "key_set" = []), ("key_set" = [])),
     request_body(content = File, content_type = "application/octet-stream"),
     responses((status = OK, body = api::KeySet), (status = "default", body = ErrorBody)))]
 pub(super) async fn put_all_parts(
     State(app): AppState,
-    key_set: KeySet,
+    mut key_set: KeySet,
     request: Request,
 ) -> Result<Json<api::KeySet>, Error> {
     let part_bytes = app.catalog.key_part_bytes(&key_set.profile)?;
@@ -110,15 +103,16 @@ pub(super) async fn put_all_parts(
         .collect();
     let mut upload = Upload::new(request, sizes.iter().sum(), "an evaluation key")?;
     for (part, size) in sizes.into_iter().enumerate() {
-        store(&app, &key_set, part, upload.next(size).await?).await?;
+        let file = upload.next(size, &app.room, &key_set).await?;
+        store(&app, &mut key_set, part, file).await?;
     }
     upload.finish().await?;
     describe(&app, &key_set).await.map(Json)
 }
 
-async fn store(app: &App, key_set: &KeySet, part: usize, file: Bytes) -> Result<(), Error> {
+async fn store(app: &App, key_set: &mut KeySet, part: usize, file: Bytes) -> Result<(), Error> {
     let part_bytes = app.catalog.key_part_bytes(&key_set.profile)?;
-    let key = block_in_place(|| check_key_part(&file, &key_set.profile, part_bytes, part))?;
+    let key = block_in_place(|| check_key_part(&file, &key_set.profile, &part_bytes, part))?;
     app.key_sets.put_part(key_set, part, key, file).await
 }
 

@@ -1,52 +1,135 @@
 //! The routes, and what applies to all of them.
 
+mod access;
 mod body;
 mod errors;
 mod infer;
 mod jobs;
 mod keys;
+mod listener;
 mod models;
+mod observe;
+mod origins;
 mod page;
+mod room;
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{ops::Deref, sync::Arc};
 
 use axum::{
     Json, Router,
-    extract::{DefaultBodyLimit, Request, State},
-    http::{HeaderName, HeaderValue, Method, header},
-    middleware::{self, Next},
-    response::Response,
+    extract::{DefaultBodyLimit, State},
+    http::{HeaderValue, header},
+    middleware::{from_fn_with_state, map_request_with_state, map_response},
     routing::get,
 };
-use tower_http::{
-    cors::CorsLayer, set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer,
-};
+use tokio::net::TcpListener;
+use tower_http::set_header::SetResponseHeaderLayer;
 use utoipa::openapi::{
-    ComponentsBuilder, InfoBuilder, OpenApiBuilder,
-    security::{ApiKey, ApiKeyValue, SecurityScheme},
+    ComponentsBuilder, InfoBuilder, OpenApi, OpenApiBuilder,
+    security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme},
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
+pub(crate) use infer::parse as parse_inference;
 pub use page::{Page, PageFile};
 
-use crate::{App, api, error::StartError};
+use crate::{App, Settings, api, error::StartError, tls::Identity};
+use access::Admission;
+use listener::Listener;
+use origins::Origins;
+use room::Room;
+
+/// The most memory that the API takes, whatever its load.
+pub(crate) const MEMORY_BYTES: usize = room::BYTES + listener::MEMORY_BYTES;
 
 /// The limit of the bodies that hold no key and no ciphertext.
 const MAX_JSON_BYTES: usize = 16 << 10;
 
-/// How long an upload may send nothing.
-const STALL_LIMIT: Duration = Duration::from_secs(60);
+/// What the API's routes share.
+struct Api {
+    app: Arc<App>,
+    admission: Admission,
+    room: Room,
+}
 
-/// How long a browser may remember the answer to a CORS preflight.
-const PREFLIGHT_LIFETIME: Duration = Duration::from_secs(600);
+type AppState = State<Arc<Api>>;
 
-type AppState = State<Arc<App>>;
+impl Deref for Api {
+    type Target = App;
 
-pub(crate) fn router(app: Arc<App>, page: Page, cors: CorsLayer) -> Router {
-    let (api, openapi) = OpenApiRouter::with_openapi(openapi_frame())
+    fn deref(&self) -> &App {
+        &self.app
+    }
+}
+
+/// The API and the page, ready to serve.
+pub(crate) async fn api(
+    app: Arc<App>,
+    socket: TcpListener,
+    page: Page,
+    settings: &Settings,
+) -> Result<Listener, StartError> {
+    let Settings { access, limits, .. } = settings;
+    let origins = Origins::new(&socket, access)?;
+    let tls = access.tls.as_ref().map(Identity::acceptor).transpose()?;
+    let admission = Admission::new(&app, settings, origins.is_private()).await?;
+    if !origins.is_loopback() && tls.is_none() {
+        tracing::warn!("tokens cross the network in the clear, unless a proxy adds TLS");
+    }
+
+    let (routes, openapi) = routes().split_for_parts();
+    let unless_set =
+        |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
+    let router = routes
+        .route("/openapi.json", get(async move || Json(openapi)))
+        .with_state(Arc::new(Api {
+            app: app.clone(),
+            admission,
+            room: Room::new(limits.stall),
+        }))
+        .merge(page.router())
+        .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
+        .layer(origins.cors())
+        .layer(map_request_with_state(Arc::new(origins), origins::check))
+        .layer(map_request_with_state(limits.stall, body::supervise))
+        .layer(map_response(errors::as_json))
+        .layer(unless_set(header::CACHE_CONTROL, "no-store"))
+        .layer(unless_set(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
+        .layer(from_fn_with_state(app.clone(), observe::observe));
+    Ok(Listener {
+        socket,
+        tls,
+        router,
+        stall: limits.stall,
+        stopping: app.stopping.clone(),
+    })
+}
+
+/// The operator's routes, ready to serve. A worker has no others to check its health by.
+pub(crate) fn metrics(
+    app: Arc<App>,
+    socket: TcpListener,
+    settings: &Settings,
+) -> Result<Listener, StartError> {
+    let origins = Arc::new(Origins::new(&socket, &settings.access)?);
+    let ready = async |State(app): State<Arc<App>>| app.storage.check().await;
+    let router = Router::new()
+        .route("/metrics", get(observe::metrics))
+        .route("/v2/health/live", get(models::live))
+        .route("/v2/health/ready", get(ready))
+        .with_state(app.clone())
+        .layer(map_request_with_state(origins, origins::check));
+    Ok(Listener {
+        socket,
+        tls: None,
+        router,
+        stall: settings.limits.stall,
+        stopping: app.stopping.clone(),
+    })
+}
+
+fn routes() -> OpenApiRouter<Arc<Api>> {
+    OpenApiRouter::with_openapi(openapi_frame())
         .routes(routes!(models::server))
         .routes(routes!(models::live))
         .routes(routes!(models::ready))
@@ -61,79 +144,22 @@ pub(crate) fn router(app: Arc<App>, page: Page, cors: CorsLayer) -> Router {
         .routes(routes!(jobs::status, jobs::delete))
         .routes(routes!(jobs::result))
         .routes(routes!(infer::infer))
-        .split_for_parts();
-    let unless_set =
-        |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
-    api.route("/openapi.json", get(async move || Json(openapi)))
-        .with_state(app)
-        .merge(page.router())
-        .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
-        .layer(middleware::map_request(body::linger))
-        .layer(RequestBodyTimeoutLayer::new(STALL_LIMIT))
-        .layer(middleware::map_response(errors::as_json))
-        .layer(unless_set(header::CACHE_CONTROL, "no-store"))
-        .layer(unless_set(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
-        .layer(cors)
-        .layer(middleware::from_fn(log))
-}
-
-/// Lets the pages of these origins, and no others, read the API's answers.
-pub(crate) fn cors(origins: &[String]) -> Result<CorsLayer, StartError> {
-    let origins = origins
-        .iter()
-        .map(|url| origin_of(url).ok_or_else(|| StartError::Origin(url.clone())))
-        .collect::<Result<Vec<_>, _>>()?;
-    Ok(CorsLayer::new()
-        .allow_origin(origins)
-        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
-        .allow_headers([
-            header::CONTENT_TYPE,
-            HeaderName::from_static(api::TOKEN_HEADER),
-            HeaderName::from_static(api::IDEMPOTENCY_HEADER),
-        ])
-        .expose_headers([header::LOCATION, header::RETRY_AFTER])
-        .max_age(PREFLIGHT_LIFETIME))
-}
-
-/// A URL's origin, spelt as browsers send it.
-fn origin_of(url: &str) -> Option<HeaderValue> {
-    let origin = url::Url::parse(url).ok()?.origin();
-    origin
-        .is_tuple()
-        .then(|| origin.ascii_serialization())?
-        .parse()
-        .ok()
 }
 
 /// The part of the OpenAPI description that no route gives.
-fn openapi_frame() -> utoipa::openapi::OpenApi {
+fn openapi_frame() -> OpenApi {
     let info = InfoBuilder::new()
         .title("Blindsight")
         .description(Some(env!("CARGO_PKG_DESCRIPTION")))
         .version(env!("CARGO_PKG_VERSION"));
-    let token = SecurityScheme::ApiKey(ApiKey::Header(ApiKeyValue::new(api::TOKEN_HEADER)));
+    let key_set = SecurityScheme::ApiKey(ApiKey::Header(ApiKeyValue::new(api::TOKEN_HEADER)));
+    let client = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     let components = ComponentsBuilder::new()
-        .security_scheme("token", token)
+        .security_scheme("key_set", key_set)
+        .security_scheme("client", client)
         .build();
     OpenApiBuilder::new()
         .info(info)
         .components(Some(components))
         .build()
-}
-
-/// Logs a request without its headers, which may hold a token. Reads that succeed are mostly polls.
-async fn log(request: Request, next: Next) -> Response {
-    let (method, uri, start) = (
-        request.method().clone(),
-        request.uri().clone(),
-        Instant::now(),
-    );
-    let response = next.run(request).await;
-    let (path, status, elapsed) = (uri.path(), response.status().as_u16(), start.elapsed());
-    if method.is_safe() && status < 400 {
-        tracing::debug!(%method, path, status, ?elapsed, "request");
-    } else {
-        tracing::info!(%method, path, status, ?elapsed, "request");
-    }
-    response
 }

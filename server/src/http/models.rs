@@ -1,4 +1,4 @@
-//! What anyone may ask: health, and what is served.
+//! Health, which anyone may ask about, and what is served.
 
 use axum::{
     Json,
@@ -6,7 +6,7 @@ use axum::{
 };
 use blindsight_shared::KeyParams;
 
-use super::{AppState, infer};
+use super::{AppState, access::Caller, infer};
 use crate::{
     api::{ErrorBody, ModelList, ModelMetadata, ModelParameters, ServerMetadata},
     engine::Interface,
@@ -40,52 +40,56 @@ pub(super) async fn live() {}
 #[utoipa::path(get, path = "/v2/health/ready", tag = "server",
     responses((status = OK), (status = "default", body = ErrorBody)))]
 pub(super) async fn ready(State(app): AppState) -> Result<(), Error> {
-    sqlx::query("SELECT 1")
-        .execute(&app.storage.database)
-        .await?;
-    Ok(())
+    app.storage.check().await
 }
 
 /// The served models.
-#[utoipa::path(get, path = "/v2/models", tag = "models", responses((status = OK, body = ModelList)))]
-pub(super) async fn list(State(app): AppState) -> Json<ModelList> {
-    let models = app
-        .catalog
+#[utoipa::path(get, path = "/v2/models", tag = "models", security(("client" = []), ()),
+    responses((status = OK, body = ModelList), (status = "default", body = ErrorBody)))]
+pub(super) async fn list(State(app): AppState, _: Caller) -> Json<ModelList> {
+    let listing = app.catalog.listing();
+    let models = listing
         .iter()
-        .map(|(name, model)| metadata(name, model));
+        .map(|(name, model)| metadata(name, &model.interface));
     Json(ModelList {
         models: models.collect(),
     })
 }
 
 /// A model's metadata.
-#[utoipa::path(get, path = "/v2/models/{name}", tag = "models", params(("name" = String, Path)),
+#[utoipa::path(get, path = "/v2/models/{name}", tag = "models", security(("client" = []), ()),
+    params(("name" = String, Path)),
     responses((status = OK, body = ModelMetadata), (status = "default", body = ErrorBody)))]
 pub(super) async fn model(
     State(app): AppState,
+    _: Caller,
     Path(name): Path<String>,
 ) -> Result<Json<ModelMetadata>, Error> {
-    Ok(Json(metadata(&name, app.catalog.model(&name)?)))
+    Ok(Json(metadata(&name, &app.catalog.model(&name)?.interface)))
 }
 
 /// Whether a model is served.
-#[utoipa::path(get, path = "/v2/models/{name}/ready", tag = "models", params(("name" = String, Path)),
+#[utoipa::path(get, path = "/v2/models/{name}/ready", tag = "models", security(("client" = []), ()),
+    params(("name" = String, Path)),
     responses((status = OK), (status = "default", body = ErrorBody)))]
 pub(super) async fn model_ready(
     State(app): AppState,
+    _: Caller,
     Path(name): Path<String>,
 ) -> Result<(), Error> {
     app.catalog.model(&name).map(drop)
 }
 
 /// A model's key parameters: its `keyparams.json`.
-#[utoipa::path(get, path = "/v2/models/{name}/keyparams", tag = "models", params(("name" = String, Path)),
+#[utoipa::path(get, path = "/v2/models/{name}/keyparams", tag = "models", security(("client" = []), ()),
+    params(("name" = String, Path)),
     responses((status = OK, body = Object), (status = "default", body = ErrorBody)))]
 pub(super) async fn key_params(
     State(app): AppState,
+    _: Caller,
     Path(name): Path<String>,
 ) -> Result<Json<KeyParams>, Error> {
-    Ok(Json(app.catalog.model(&name)?.key_params.clone()))
+    Ok(Json(app.catalog.model(&name)?.interface.key_params.clone()))
 }
 
 fn metadata(name: &str, model: &Interface) -> ModelMetadata {

@@ -2,14 +2,14 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
     thread,
     time::Duration,
 };
 
-use blindsight_server::engine::{BoxError, Engine, Interface, Progress, RunError};
+use blindsight_server::engine::{BoxError, Engine, Footprint, Interface, Progress, RunError};
 use blindsight_shared::{
     Fingerprint, InputSpec, KeyParams, ModelId, OutputSpec,
     envelope::{Header, Kind},
@@ -18,6 +18,12 @@ use blindsight_shared::{
 pub const PROFILE: &str = "toy";
 pub const PART_BYTES: [usize; 3] = [3000, 100, 70_000];
 pub const ITEM_BYTES: usize = 1000;
+/// Eight of these fill a job.
+pub const LARGE_ITEM_BYTES: usize = 4 << 20;
+
+/// A model claims as many of these as its byte says, and a run claims one.
+pub const UNIT: usize = 1_000_000;
+pub const KEY_MEMORY: usize = 100 * UNIT;
 
 /// An item or key of this byte is refused, with a message that names a layer.
 pub const ILL_FORMED: u8 = 0xff;
@@ -32,7 +38,8 @@ pub struct Double(pub Arc<Controls>);
 pub struct Controls {
     /// While set, a run stays at a third of its way.
     pub hold: AtomicBool,
-    pub runs: AtomicUsize,
+    /// The first byte of each run's input.
+    pub runs: Mutex<Vec<u8>>,
     pub stops: AtomicUsize,
     pub key_loads: AtomicUsize,
 }
@@ -41,16 +48,28 @@ impl Engine for Double {
     type Model = u8;
     type Keys = u8;
 
-    fn prepare(&self, onnx: &[u8]) -> Result<(u8, Interface), BoxError> {
+    fn describe(&self, onnx: &[u8]) -> Result<Interface, BoxError> {
         let &[model] = onnx else {
             return Err("not a model".into());
         };
-        let interface = Interface {
+        Ok(Interface {
             key_params: key_params(model),
             key_part_bytes: PART_BYTES.into(),
-            item_bytes: ITEM_BYTES,
-        };
-        Ok((model, interface))
+            item_bytes: vec![ITEM_BYTES, LARGE_ITEM_BYTES],
+        })
+    }
+
+    fn prepare(
+        &self,
+        onnx: &[u8],
+        reserve: impl FnOnce(Footprint) -> Result<(), BoxError>,
+    ) -> Result<u8, BoxError> {
+        reserve(Footprint {
+            model: usize::from(onnx[0]) * UNIT,
+            keys: KEY_MEMORY,
+            work: UNIT,
+        })?;
+        Ok(onnx[0])
     }
 
     fn read_keys(
@@ -67,10 +86,6 @@ impl Engine for Double {
         }
     }
 
-    fn key_bytes(&self, _: &u8) -> usize {
-        100
-    }
-
     fn run(
         &self,
         model: &u8,
@@ -78,7 +93,7 @@ impl Engine for Double {
         items: &[Vec<u8>],
         progress: Progress,
     ) -> Result<Vec<Vec<u8>>, RunError> {
-        self.0.runs.fetch_add(1, SeqCst);
+        self.0.runs.lock().unwrap().push(items[0][0]);
         while self.0.hold.load(SeqCst) {
             if progress(1.0 / 3.0).is_break() {
                 self.0.stops.fetch_add(1, SeqCst);

@@ -1,54 +1,86 @@
-//! A server in a temporary folder, and plain requests to it.
+//! Nodes that run inside the test, each on a runtime of its own.
 
 use std::{
-    io::Write,
-    net::{SocketAddr, TcpStream},
-    path::Path,
-    sync::atomic::Ordering::SeqCst,
+    net::SocketAddr,
+    sync::{Arc, atomic::Ordering::SeqCst},
     thread,
     time::Duration,
 };
 
-use blindsight_server::{ModelFile, Page, PageFile, Server, Settings};
-use serde_json::Value;
-use tempfile::TempDir;
+use blindsight_server::{ModelFile, Models, Node, Page, PageFile, Roles, Settings, StartError};
 use tokio::{net::TcpListener, runtime::Runtime, sync::oneshot, task::JoinHandle};
-use ureq::http::{HeaderMap, Request};
 
-use crate::double::{Double, PROFILE, key_file};
+use crate::{
+    client::Client,
+    double::{Double, input},
+    site::Site,
+};
+
+/// Short, so that a crash is soon made good.
+pub const WORKER_SILENCE: Duration = Duration::from_secs(3);
 
 /// The models `one` and `two` are the bytes 1 and 2.
-pub fn models() -> Vec<ModelFile> {
-    let file = |(name, byte): (&str, u8)| ModelFile {
+pub fn models() -> Models {
+    fixed(&[("two", 2), ("one", 1)])
+}
+
+pub fn fixed(models: &[(&str, u8)]) -> Models {
+    let file = |&(name, byte): &(&str, u8)| ModelFile {
         name: name.into(),
         onnx: vec![byte],
     };
-    [("two", 2), ("one", 1)].map(file).into()
+    Models::Fixed(models.iter().map(file).collect())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Api,
+    Worker,
+    Both,
+}
+
+/// What a node is started from.
+#[derive(Clone)]
+pub struct Plan {
+    pub site: Arc<Site>,
+    pub settings: Settings,
+    pub role: Role,
 }
 
 pub struct TestServer {
     pub engine: Double,
-    pub settings: Settings,
     pub address: SocketAddr,
+    pub metrics: SocketAddr,
     stop: oneshot::Sender<()>,
-    serving: JoinHandle<std::io::Result<()>>,
+    serving: JoinHandle<()>,
     runtime: Runtime,
-    folder: TempDir,
+    pub plan: Plan,
 }
 
-impl TestServer {
-    pub fn start() -> Self {
-        Self::with(|_| {})
+impl Plan {
+    /// For a node that does everything, on a new site.
+    pub fn new() -> Self {
+        let site = Arc::new(Site::new());
+        let mut settings = site.settings();
+        settings.worker_silence = WORKER_SILENCE;
+        Self {
+            site,
+            settings,
+            role: Role::Both,
+        }
     }
 
-    pub fn with(change: impl FnOnce(&mut Settings)) -> Self {
-        let folder = TempDir::new().unwrap();
-        let mut settings = Settings::new(folder.path());
-        change(&mut settings);
-        Self::launch(folder, settings, models())
+    /// Starts a node in this role.
+    pub fn start(&self, role: Role) -> TestServer {
+        Self {
+            role,
+            ..self.clone()
+        }
+        .launch(models())
+        .unwrap()
     }
 
-    fn launch(folder: TempDir, settings: Settings, models: Vec<ModelFile>) -> Self {
+    pub fn launch(&self, models: Models) -> Result<TestServer, StartError> {
         let index = PageFile {
             path: "/index.html",
             content_type: "text/html",
@@ -59,214 +91,127 @@ impl TestServer {
             content_security_policy: "default-src 'none'",
         };
         let (engine, runtime) = (Double::default(), Runtime::new().unwrap());
-        let server = runtime.block_on(Server::new(engine.clone(), models, page, &settings));
-        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let address = listener.local_addr().unwrap();
+        let listeners =
+            [(); 2].map(|()| runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap());
+        let [address, metrics] = listeners
+            .each_ref()
+            .map(|socket| socket.local_addr().unwrap());
+        let [api, operator] = listeners;
+        let roles = Roles {
+            api: (self.role != Role::Worker).then_some((api, page)),
+            worker: self.role != Role::Api,
+            metrics: Some(operator),
+        };
+        let node = runtime.block_on(Node::open(engine.clone(), models, roles, &self.settings))?;
         let (stop, stopped) = oneshot::channel();
-        let serving = runtime.spawn(server.unwrap().run(listener, async {
+        let serving = runtime.spawn(node.run(async {
             let _ = stopped.await;
         }));
-        Self {
+        Ok(TestServer {
             engine,
-            settings,
             address,
+            metrics,
             stop,
             serving,
             runtime,
-            folder,
-        }
+            plan: self.clone(),
+        })
+    }
+
+    /// Why a node does not start.
+    pub fn refusal(&self, models: Models) -> String {
+        self.launch(models).err().unwrap().to_string()
+    }
+}
+
+impl TestServer {
+    pub fn start() -> Self {
+        Self::with(|_| {})
+    }
+
+    pub fn with(change: impl FnOnce(&mut Settings)) -> Self {
+        let mut plan = Plan::new();
+        change(&mut plan.settings);
+        plan.start(Role::Both)
+    }
+
+    pub fn stop(self) -> Plan {
+        drop(self.stop);
+        self.runtime.block_on(self.serving).unwrap();
+        self.plan
     }
 
     /// Stops gracefully, and starts again on the same data with a fresh engine.
-    pub fn restart(self, models: Vec<ModelFile>) -> Self {
-        drop(self.stop);
-        self.runtime.block_on(self.serving).unwrap().unwrap();
-        Self::launch(self.folder, self.settings, models)
+    pub fn restart(self, models: Models) -> Self {
+        self.stop().launch(models).unwrap()
     }
 
-    /// Drops every task where it stands, as a kill does, and starts again on the same data.
-    pub fn crash_and_restart(self) -> Self {
-        // The engine's thread cannot be killed, so it is left behind.
-        self.runtime.shutdown_timeout(Duration::from_secs(2));
-        Self::launch(self.folder, self.settings, models())
+    /// Drops every task where it stands, as a kill does.
+    pub fn crash(self) -> Plan {
+        // The engine's thread cannot be killed, so it is let go once nothing waits for it.
+        self.runtime.shutdown_timeout(Duration::from_millis(500));
+        self.engine.0.hold.store(false, SeqCst);
+        self.plan
+    }
+
+    pub fn site(&self) -> &Site {
+        &self.plan.site
     }
 
     pub fn hold(&self, hold: bool) {
         self.engine.0.hold.store(hold, SeqCst);
     }
 
-    /// How many keys and ciphertexts are on disk.
+    /// The first byte of each job that the engine has started, in order.
+    pub fn runs(&self) -> Vec<u8> {
+        self.engine.0.runs.lock().unwrap().clone()
+    }
+
+    /// Submits a job for the key 7, and returns once the engine is held in the middle of it.
+    pub fn running_job(&self, client: &Client) -> String {
+        self.hold(true);
+        let job = client.submit("one", &input(7, 1, &[0]));
+        eventually(|| client.get(&job).json()["progress"] == 0.33);
+        job
+    }
+
+    /// How many keys and ciphertexts are stored.
     pub fn blob_count(&self) -> usize {
-        fn count(path: &Path) -> usize {
-            let entries = path.read_dir().into_iter().flatten().flatten();
-            usize::from(path.is_file()) + entries.map(|entry| count(&entry.path())).sum::<usize>()
-        }
-        count(&self.folder.path().join("key-sets"))
+        self.site().blobs().len()
+    }
+
+    /// The value of a series, such as `key_loads_total`.
+    pub fn metric(&self, series: &str) -> Option<f64> {
+        let text = Client::new(self.metrics).get("/metrics").expect(200).body;
+        let (text, start) = (
+            String::from_utf8(text).unwrap(),
+            format!("blindsight_{series} "),
+        );
+        text.lines()
+            .find_map(|line| line.strip_prefix(&start)?.parse().ok())
     }
 
     pub fn stranger(&self) -> Client {
-        Client {
-            address: self.address,
-            headers: Vec::new(),
-        }
+        Client::new(self.address)
     }
 
     /// A client with an empty key set.
     pub fn newcomer(&self) -> Client {
-        let created = self.stranger().create_key_set(PROFILE).expect(201).json();
-        self.stranger()
-            .with("key-set-token", created["token"].as_str().unwrap())
+        self.stranger().with_key_set()
     }
 
     /// A client that has uploaded a key.
     pub fn owner(&self, key: u8) -> Client {
-        let client = self.newcomer();
-        client
-            .send("PUT", "/v2/keys/parts", &key_file(key))
-            .expect(200);
-        client
-    }
-}
-
-#[derive(Clone)]
-pub struct Client {
-    address: SocketAddr,
-    headers: Vec<(&'static str, String)>,
-}
-
-impl Client {
-    pub fn with(&self, name: &'static str, value: impl ToString) -> Self {
-        let mut client = self.clone();
-        client.headers.push((name, value.to_string()));
-        client
+        self.stranger().with_key(key)
     }
 
-    /// The same client, at a restarted server's address.
-    pub fn at(self, server: &TestServer) -> Self {
-        Self {
-            address: server.address,
-            ..self
-        }
-    }
-
-    pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Reply {
-        let mut request = Request::builder()
-            .method(method)
-            .uri(format!("http://{}{path}", self.address));
-        for (name, value) in &self.headers {
-            request = request.header(*name, value);
-        }
-        let config = ureq::Agent::config_builder()
-            .proxy(None)
-            .http_status_as_error(false);
-        let agent = config.build().new_agent();
-        let response = match body {
-            [] => agent.run(request.body(()).unwrap()),
-            _ => agent.run(request.body(body).unwrap()),
-        };
-        let (head, mut body) = response.unwrap().into_parts();
-        Reply {
-            status: head.status.as_u16(),
-            headers: head.headers,
-            body: body.read_to_vec().unwrap(),
-        }
-    }
-
-    /// Sends a request that promises `length` bytes but has only `body`, and keeps the connection.
-    pub fn begin(&self, method: &str, path: &str, length: usize, body: &[u8]) -> TcpStream {
-        let mut head =
-            format!("{method} {path} HTTP/1.1\r\nhost: test\r\ncontent-length: {length}\r\n");
-        head.extend(
-            self.headers
-                .iter()
-                .map(|(name, value)| format!("{name}: {value}\r\n")),
-        );
-        let mut stream = TcpStream::connect(self.address).unwrap();
-        stream
-            .write_all(&[head.as_bytes(), b"\r\n", body].concat())
-            .unwrap();
-        stream
-    }
-
-    pub fn get(&self, path: &str) -> Reply {
-        self.send("GET", path, &[])
-    }
-
-    pub fn delete(&self, path: &str) -> Reply {
-        self.send("DELETE", path, &[])
-    }
-
-    pub fn post_json(&self, path: &str, body: impl ToString) -> Reply {
-        let client = self.with("content-type", "application/json");
-        client.send("POST", path, body.to_string().as_bytes())
-    }
-
-    pub fn create_key_set(&self, profile: &str) -> Reply {
-        self.post_json("/v2/keys", serde_json::json!({ "profile": profile }))
-    }
-
-    pub fn missing(&self) -> Value {
-        self.get("/v2/keys").expect(200).json()["missing"].take()
-    }
-
-    pub fn try_submit(&self, model: &str, input: &[u8]) -> Reply {
-        self.send("POST", &format!("/v2/models/{model}/jobs"), input)
-    }
-
-    /// Queues a job and returns its path.
-    pub fn submit(&self, model: &str, input: &[u8]) -> String {
-        self.try_submit(model, input)
-            .expect(202)
-            .header("location")
-            .into()
-    }
-
-    /// The job, once it is over.
-    pub fn wait(&self, job: &str) -> Value {
-        self.get(&format!("{job}?wait=30")).expect(200).json()
-    }
-
-    /// The answer to a request for the job's result, once the job is over.
-    pub fn result(&self, job: &str) -> Reply {
-        self.wait(job);
-        self.get(&format!("{job}/result"))
-    }
-}
-
-pub struct Reply {
-    pub status: u16,
-    pub headers: HeaderMap,
-    pub body: Vec<u8>,
-}
-
-impl Reply {
-    #[track_caller]
-    pub fn expect(self, status: u16) -> Self {
-        assert_eq!(
-            self.status,
-            status,
-            "{}",
-            String::from_utf8_lossy(&self.body)
-        );
-        self
-    }
-
-    /// Asserts that this is an error in the API's form, and that its text has these words.
-    #[track_caller]
-    pub fn expect_error(self, status: u16, words: &str) -> Self {
-        let reply = self.expect(status);
-        assert_eq!(reply.header("content-type"), "application/json");
-        let error = reply.json()["error"].take();
-        assert!(error.as_str().unwrap().contains(words), "{error}");
-        reply
-    }
-
-    pub fn header(&self, name: &str) -> &str {
-        self.headers[name].to_str().unwrap()
-    }
-
-    pub fn json(&self) -> Value {
-        serde_json::from_slice(&self.body).unwrap()
+    /// A client with a new API token.
+    pub fn member(&self, name: &str) -> Client {
+        let token = self
+            .site()
+            .with_clients(async |clients| clients.create(name).await);
+        self.stranger()
+            .with("authorization", format!("Bearer {}", token.unwrap()))
     }
 }
 

@@ -6,8 +6,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
+    client::{Client, Reply},
     double::{PART_BYTES, input, result},
-    harness::{Client, Reply, TestServer, eventually},
+    harness::{TestServer, eventually},
 };
 
 const INFER: &str = "/v2/models/one/infer";
@@ -82,9 +83,15 @@ fn a_malformed_request_is_refused() {
             "not an encrypted input",
         ),
         ("/outputs", json!([{"name": "conv1"}]), "named `output`"),
+        (
+            "/outputs",
+            json!([{"name": "output"}, {"name": "output"}]),
+            "not an inference request",
+        ),
+        ("/id", json!("i".repeat(1025)), "1024 bytes"),
     ] {
         let mut request = text_request(&file);
-        request["outputs"] = json!([]);
+        (request["outputs"], request["id"]) = (json!([]), json!(null));
         *request.pointer_mut(pointer).unwrap() = value;
         client.post_json(INFER, request).expect_error(400, words);
     }
@@ -98,7 +105,7 @@ fn a_malformed_request_is_refused() {
     send_binary(&client, usize::MAX, &file).expect_error(400, "binary_data_size");
     send_binary(&client, file.len(), &file).expect_error(400, "length in 4 bytes");
     send_binary(&client, 0, &[]).expect_error(400, "length in 4 bytes");
-    assert_eq!(server.engine.0.runs.load(SeqCst), 0);
+    assert_eq!(server.runs().len(), 0);
 }
 
 #[test]
@@ -109,7 +116,7 @@ fn hanging_up_cancels_the_job() {
     let connection = server
         .owner(7)
         .begin("POST", INFER, body.len(), body.as_bytes());
-    eventually(|| server.engine.0.runs.load(SeqCst) == 1);
+    eventually(|| server.runs().len() == 1);
     drop(connection);
     eventually(|| server.engine.0.stops.load(SeqCst) == 1);
 }

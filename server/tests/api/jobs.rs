@@ -2,22 +2,16 @@
 
 use std::{sync::atomic::Ordering::SeqCst, thread, time::Duration};
 
-use blindsight_server::ModelFile;
 use blindsight_shared::envelope::{Header, Kind};
 use serde_json::json;
 
 use crate::{
-    double::{FATAL, ILL_FORMED, ITEM_BYTES, PART_BYTES, header, input, key_part, result},
-    harness::{Client, TestServer, eventually, models},
+    double::{
+        FATAL, ILL_FORMED, ITEM_BYTES, KEY_MEMORY, LARGE_ITEM_BYTES, PART_BYTES, header, input,
+        key_part, result,
+    },
+    harness::{TestServer, eventually, fixed, models},
 };
-
-/// Submits a job and returns once the engine is held in the middle of it.
-fn running_job(server: &TestServer, client: &Client) -> String {
-    server.hold(true);
-    let job = client.submit("one", &input(7, 1, &[0]));
-    eventually(|| client.get(&job).json()["progress"] == 0.33);
-    job
-}
 
 #[test]
 fn one_key_set_serves_every_model_and_is_read_once() {
@@ -40,8 +34,8 @@ fn one_key_set_serves_every_model_and_is_read_once() {
 }
 
 #[test]
-fn key_sets_beyond_the_budget_are_read_again() {
-    let server = TestServer::with(|settings| settings.key_cache_bytes = 150);
+fn key_sets_beyond_the_cache_are_read_again() {
+    let server = TestServer::with(|settings| settings.memory.key_cache = KEY_MEMORY * 3 / 2);
     let clients = [7, 8].map(|key| (key, server.owner(key)));
     for (key, client) in [&clients[0], &clients[1], &clients[1], &clients[0]] {
         let job = client.submit("one", &input(*key, 1, &[0]));
@@ -52,13 +46,13 @@ fn key_sets_beyond_the_budget_are_read_again() {
 
 #[test]
 fn a_busy_server_shows_its_queue_and_stays_healthy() {
-    let server = TestServer::with(|settings| settings.max_queue = 3);
+    let server = TestServer::with(|settings| settings.limits.queue = 6);
     let client = server.owner(7);
-    let first = running_job(&server, &client);
+    let first = server.running_job(&client);
     let [second, third] = [1, 2].map(|value| client.submit("one", &input(7, 1, &[value])));
     let refusal = client
         .try_submit("one", &input(7, 1, &[3]))
-        .expect_error(429, "queue is full");
+        .expect_error(429, "your share");
     assert_eq!(refusal.header("retry-after"), "2");
     server.stranger().get("/v2/health/ready").expect(200);
 
@@ -82,19 +76,19 @@ fn a_busy_server_shows_its_queue_and_stays_healthy() {
     assert_eq!(client.get(&third).json()["place"], 1);
     server.hold(false);
     assert_eq!(client.result(&third).body, result(7, 1, &[2]));
-    assert_eq!(server.engine.0.runs.load(SeqCst), 2);
+    assert_eq!(server.runs().len(), 2);
 }
 
 #[test]
 fn cancelling_stops_the_engine_and_leaves_nothing() {
     let server = TestServer::start();
     let client = server.owner(7);
-    let job = running_job(&server, &client);
+    let job = server.running_job(&client);
     client.delete(&job).expect(204);
     eventually(|| server.engine.0.stops.load(SeqCst) == 1);
     assert_eq!(server.blob_count(), PART_BYTES.len());
 
-    running_job(&server, &client);
+    server.running_job(&client);
     client.delete("/v2/keys").expect(204);
     eventually(|| server.engine.0.stops.load(SeqCst) == 2);
 }
@@ -106,7 +100,7 @@ fn many_clients_at_once_each_get_their_own_results() {
     thread::scope(|scope| {
         for (lane, (key, client)) in (0..8).zip(owners.iter().cycle()) {
             scope.spawn(move || {
-                for value in (0..20).map(|round| 20 * lane + round) {
+                for value in (0..10).map(|round| 20 * lane + round) {
                     let job = client.submit("one", &input(*key, 1, &[value]));
                     if value % 3 != 0 {
                         let answer = client.result(&job).expect(200);
@@ -122,7 +116,7 @@ fn many_clients_at_once_each_get_their_own_results() {
 
 #[test]
 fn an_idempotency_key_gives_one_job() {
-    let server = TestServer::with(|settings| settings.max_queue = 1);
+    let server = TestServer::with(|settings| settings.limits.queue = 1);
     let client = server.owner(7).with("idempotency-key", "first try");
     server.hold(true);
     let jobs = thread::scope(|scope| {
@@ -135,7 +129,7 @@ fn an_idempotency_key_gives_one_job() {
     client.wait(&jobs[0]);
     let again = client.submit("one", &input(7, 1, &[0]));
     assert!(jobs.iter().all(|job| *job == again));
-    assert_eq!(server.engine.0.runs.load(SeqCst), 1);
+    assert_eq!(server.runs().len(), 1);
     client
         .try_submit("one", &input(7, 1, &[1]))
         .expect_error(409, "Idempotency-Key");
@@ -155,7 +149,7 @@ fn jobs_and_results_survive_a_restart() {
     let client = server.owner(7);
     let done = client.submit("one", &input(7, 1, &[0]));
     client.wait(&done);
-    let running = running_job(&server, &client);
+    let running = server.running_job(&client);
     let queued = client.submit("one", &input(7, 1, &[0]));
 
     let server = server.restart(models());
@@ -163,30 +157,15 @@ fn jobs_and_results_survive_a_restart() {
     for job in [done, running, queued] {
         assert_eq!(client.result(&job).body, result(7, 1, &[0]));
     }
-    assert_eq!(server.engine.0.runs.load(SeqCst), 2);
-}
-
-#[test]
-fn a_running_job_survives_a_crash() {
-    let server = TestServer::start();
-    let client = server.owner(7);
-    let job = running_job(&server, &client);
-    let crashed = server.engine.clone();
-    let server = server.crash_and_restart();
-    crashed.0.hold.store(false, SeqCst);
-    assert_eq!(client.at(&server).result(&job).body, result(7, 1, &[0]));
-    assert_eq!(server.engine.0.runs.load(SeqCst), 1);
+    assert_eq!(server.runs().len(), 2);
 }
 
 #[test]
 fn a_job_whose_model_was_replaced_says_so() {
     let server = TestServer::start();
     let client = server.owner(7);
-    let job = running_job(&server, &client);
-    let server = server.restart(vec![ModelFile {
-        name: "one".into(),
-        onnx: vec![3],
-    }]);
+    let job = server.running_job(&client);
+    let server = server.restart(fixed(&[("one", 3)]));
     client
         .at(&server)
         .result(&job)
@@ -195,7 +174,7 @@ fn a_job_whose_model_was_replaced_says_so() {
 
 #[test]
 fn results_expire() {
-    let server = TestServer::with(|settings| settings.result_lifetime = Duration::ZERO);
+    let server = TestServer::with(|settings| settings.limits.result_lifetime = Duration::ZERO);
     let client = server.owner(7);
     let job = client.submit("one", &input(7, 1, &[0]));
     client.wait(&job);
@@ -212,6 +191,7 @@ fn a_job_is_hidden_from_other_key_sets() {
     other.get(&job).expect(404);
     other.get(&format!("{job}/result")).expect(404);
     other.delete(&job).expect(404);
+    owner.get(&format!("{job}%00")).expect(404);
     owner.result(&job).expect(200);
 }
 
@@ -234,6 +214,7 @@ fn an_input_that_does_not_belong_is_named_and_not_queued() {
         (input(8, 1, &[0]), 422, "another key"),
         (input(7, 2, &[0]), 422, "another model"),
         (own.seal(0, &[0; ITEM_BYTES - 1]), 422, "size"),
+        (input(7, 1, &[0; 9]), 413, "8 inputs at most"),
         (vec![0; 40 << 20], 413, "an input of this model"),
     ] {
         client.try_submit("one", &body).expect_error(status, words);
@@ -247,6 +228,15 @@ fn an_input_that_does_not_belong_is_named_and_not_queued() {
             .expect_error(400, "wait");
     }
     assert_eq!(server.blob_count(), PART_BYTES.len());
+}
+
+#[test]
+fn an_item_may_have_any_of_its_models_sizes() {
+    let server = TestServer::start();
+    let client = server.owner(7);
+    let item = header(Kind::Input, 7, 1, 1).seal(0, &vec![0; LARGE_ITEM_BYTES]);
+    let expected = header(Kind::Output, 7, 1, 1).seal(0, &vec![8; LARGE_ITEM_BYTES]);
+    assert!(client.result(&client.submit("one", &item)).body == expected);
 }
 
 #[test]

@@ -142,15 +142,12 @@ fn only_the_token_reaches_a_key_set() {
 
     let owner = server.stranger().with("key-set-token", token);
     assert_eq!(owner.get("/v2/keys").expect(200).json().get("token"), None);
-    for file in server.settings.data.read_dir().unwrap() {
-        let stored = std::fs::read(file.unwrap().path()).unwrap_or_default();
-        assert!(!String::from_utf8_lossy(&stored).contains(token));
-    }
+    assert!(!server.site().holds(token));
 }
 
 #[test]
 fn deleting_a_key_set_takes_its_jobs_and_frees_its_place() {
-    let server = TestServer::with(|settings| settings.max_key_sets = 1);
+    let server = TestServer::with(|settings| settings.limits.key_sets = 1);
     server
         .stranger()
         .create_key_set("other")
@@ -160,7 +157,7 @@ fn deleting_a_key_set_takes_its_jobs_and_frees_its_place() {
     server
         .stranger()
         .create_key_set(PROFILE)
-        .expect_error(507, "full");
+        .expect_error(429, "full");
 
     client.delete("/v2/keys").expect(204);
     client.get("/v2/keys").expect(401);
@@ -172,7 +169,7 @@ fn deleting_a_key_set_takes_its_jobs_and_frees_its_place() {
 fn each_use_sets_the_expiry_and_an_expired_key_set_is_swept() {
     let mut server = TestServer::start();
     let (used, unused) = (server.owner(7), server.owner(8));
-    server.settings.key_set_lifetime = Duration::ZERO;
+    server.plan.settings.limits.key_set_lifetime = Duration::ZERO;
     let server = server.restart(models());
     let used = used.at(&server);
     used.get("/v2/keys").expect(200);

@@ -2,13 +2,13 @@
 
 use std::{collections::BTreeSet, process::Command};
 
-use blindsight_server::{ModelFile, Page, Server, Settings};
+use blindsight_server::{ModelFile, Models, Settings};
 use blindsight_shared::KeyParams;
 use serde_json::json;
 
 use crate::{
-    double::{Double, key_params},
-    harness::{TestServer, models},
+    double::key_params,
+    harness::{Plan, Role, TestServer, fixed, models},
 };
 
 #[test]
@@ -75,7 +75,7 @@ fn the_page_comes_with_its_policy() {
 #[test]
 fn only_listed_origins_may_read_answers() {
     let server = TestServer::with(|settings| {
-        settings.allowed_origins = vec!["https://Example.org:443/page/".into()];
+        settings.access.allowed_origins = vec!["https://Example.org:443/page/".into()];
     });
     let friend = server.stranger().with("origin", "https://example.org");
     let preflight = friend.with("access-control-request-method", "PUT");
@@ -137,50 +137,45 @@ fn the_openapi_description_and_the_manual_have_the_same_routes() {
     }
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn what_prevents_a_start_is_named() {
-    let folder = tempfile::tempdir().unwrap();
-    let refusal = async |models, settings: &Settings| {
-        let server = Server::new(Double::default(), models, Page::default(), settings).await;
-        server.err().unwrap().to_string()
-    };
-    let mut settings = Settings::new(folder.path());
+#[test]
+fn what_prevents_a_start_is_named() {
+    let plan = Plan::new();
     let broken = ModelFile {
         name: "broken".into(),
         onnx: Vec::new(),
     };
-    let twice = models().into_iter().chain(models()).collect();
+    for (models, words) in [
+        (fixed(&[]), "no model"),
+        (Models::Fixed(vec![broken]), "\"broken\": not a model"),
+        (
+            fixed(&[("a", 1), ("a", 2)]),
+            "\"a\" is empty, only dots or used twice",
+        ),
+        (
+            Models::Folder("nowhere".into()),
+            "cannot read the models in nowhere",
+        ),
+    ] {
+        assert!(plan.refusal(models).contains(words), "{words}");
+    }
 
-    assert!(refusal(Vec::new(), &settings).await.contains("no model"));
-    assert!(
-        refusal(vec![broken], &settings)
-            .await
-            .contains("\"broken\": not a model")
-    );
-    assert!(
-        refusal(twice, &settings)
-            .await
-            .contains("\"two\" is empty, only dots or used twice")
-    );
-    let _first = Server::new(Double::default(), models(), Page::default(), &settings).await;
-    assert!(
-        refusal(models(), &settings)
-            .await
-            .contains("another server")
-    );
-    settings.data = folder.path().join("file");
-    std::fs::write(&settings.data, "a file").unwrap();
-    assert!(
-        refusal(models(), &settings)
-            .await
-            .contains("cannot keep data in")
-    );
-    settings.allowed_origins = vec!["*".into()];
-    assert!(
-        refusal(models(), &settings)
-            .await
-            .contains("\"*\" is not an origin")
-    );
+    let refusal = |change: &dyn Fn(&mut Settings)| {
+        let mut plan = plan.clone();
+        change(&mut plan.settings);
+        plan.refusal(models())
+    };
+    let file = plan.site.folder.path().join("file");
+    std::fs::write(&file, "a file").unwrap();
+    assert!(refusal(&|settings| *settings = Settings::new(&file)).contains("cannot keep data in"));
+    let origin = refusal(&|settings| settings.access.allowed_origins = vec!["*".into()]);
+    assert!(origin.contains("\"*\" is not an origin"));
+    let host =
+        refusal(&|settings| settings.access.allowed_hosts = vec!["https://a.example".into()]);
+    assert!(host.contains("is not a host's name"));
+    if !plan.site.is_cluster() {
+        let _first = plan.start(Role::Both);
+        assert!(plan.refusal(models()).contains("another server"));
+    }
 }
 
 #[test]

@@ -101,6 +101,18 @@ impl Header {
         layout::seal(self, index, payload)
     }
 
+    /// The file of `results` that answers the input with this header, one for each of its items.
+    pub fn seal_results(&self, results: &[Vec<u8>]) -> Vec<u8> {
+        let header = Self {
+            kind: Kind::Output,
+            ..self.clone()
+        };
+        let envelopes = (0..)
+            .zip(results)
+            .map(|(index, result)| header.seal(index, result));
+        envelopes.collect::<Vec<_>>().concat()
+    }
+
     /// Refuses a file made under another profile.
     pub fn expect_profile(&self, expected: &str) -> Result<(), Error> {
         if self.profile == expected {

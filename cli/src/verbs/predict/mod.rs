@@ -1,5 +1,6 @@
 //! `blindsight predict`
 
+mod credentials;
 mod keyring;
 mod remote;
 mod session;
@@ -18,6 +19,7 @@ use url::Url;
 use crate::answer::{Answer, Flagged};
 use crate::console::Console;
 use crate::files::{self, About};
+use credentials::Credentials;
 use keyring::Keyring;
 use remote::{Remote, printable};
 use session::{Evaluated, Session};
@@ -35,6 +37,14 @@ pub struct Args {
     /// The server's address
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8080", value_parser = remote::parse_url)]
     server: Url,
+
+    /// A file with your API token, if the server asks for one [default: the token in BLINDSIGHT_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+
+    /// Trust the certificate authorities in this PEM file, and no others
+    #[arg(long, value_name = "PEM")]
+    ca_cert: Option<PathBuf>,
 
     /// The model's name on the server [default: its only model]
     #[arg(long, value_name = "NAME")]
@@ -77,7 +87,9 @@ struct Prediction<'a> {
 }
 
 pub fn run(args: Args, console: Console) -> Result<()> {
-    let remote = Remote::new(args.server.clone(), Duration::from_secs(args.patience));
+    let credentials = Credentials::read(args.token_file.as_deref(), args.ca_cert.as_deref())?;
+    let patience = Duration::from_secs(args.patience);
+    let remote = Remote::new(args.server.clone(), credentials, patience);
     let model = choose_model(remote.models()?.models, args.model.as_deref())?;
     let params = remote.key_params(&model.name)?;
     let batches = (args.files.iter())

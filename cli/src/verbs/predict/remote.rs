@@ -10,9 +10,11 @@ use blindsight_server::api::{
 };
 use blindsight_shared::KeyParams;
 use serde::de::DeserializeOwned;
-use ureq::http::{Method, Request, Response, StatusCode, header, request::Builder};
+use ureq::http::{HeaderValue, Method, Request, Response, StatusCode, header, request::Builder};
 use ureq::{Agent, tls::TlsConfig};
 use url::Url;
+
+use super::credentials::Credentials;
 
 /// How long a connection may take to open, or stay silent.
 const SILENCE_LIMIT: Option<Duration> = Some(Duration::from_secs(30));
@@ -37,6 +39,8 @@ pub enum Error {
     Unreachable { server: String, cause: ureq::Error },
     #[error("{}", printable(message))]
     Refused { status: StatusCode, message: String },
+    #[error("{}; give it with --token-file or in BLINDSIGHT_TOKEN", printable(.0))]
+    NotAdmitted(String),
     #[error(
         "{server} does not answer as a Blindsight server does ({}); check the address",
         printable(detail)
@@ -82,22 +86,19 @@ pub fn parse_url(text: &str) -> Result<Url, &'static str> {
 pub struct Remote {
     agent: Agent,
     server: Url,
+    authorization: Option<HeaderValue>,
     patience: Duration,
     has_answered: AtomicBool,
 }
 
 impl Remote {
     /// `patience` is how long a request is repeated while the server is away or its queue is full.
-    pub fn new(server: Url, patience: Duration) -> Self {
-        // It lacks post-quantum key exchange, but builds far quicker, and the data are encrypted anyway.
-        #[allow(deprecated)]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+    pub fn new(server: Url, credentials: Credentials, patience: Duration) -> Self {
+        let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(Arc::new(blindsight_server::tls::provider()))
+            .root_certs(credentials.roots);
         let config = Agent::config_builder()
-            .tls_config(
-                TlsConfig::builder()
-                    .unversioned_rustls_crypto_provider(provider)
-                    .build(),
-            )
+            .tls_config(tls.build())
             .http_status_as_error(false)
             // A redirect would take the token to another host.
             .max_redirects(0)
@@ -107,6 +108,7 @@ impl Remote {
         Self {
             agent: config.build().new_agent(),
             server,
+            authorization: credentials.authorization,
             patience,
             has_answered: false.into(),
         }
@@ -160,7 +162,8 @@ impl Remote {
     }
 
     pub fn poll(&self, token: &str, job: &str) -> Result<Job, Error> {
-        let request = Request::get(format!("{}?{POLL_QUERY}", self.url(&["jobs", job])));
+        let url = format!("{}?{POLL_QUERY}", self.url(&["jobs", job]));
+        let request = self.request(Method::GET, &[]).uri(url);
         self.json(request.header(TOKEN_HEADER, token), &[])
     }
 
@@ -194,9 +197,12 @@ impl Remote {
     }
 
     fn request(&self, method: Method, segments: &[&str]) -> Builder {
-        Request::builder()
-            .method(method)
-            .uri(self.url(segments).as_str())
+        let request = Request::builder().method(method);
+        let request = request.uri(self.url(segments).as_str());
+        match &self.authorization {
+            Some(token) => request.header(header::AUTHORIZATION, token),
+            None => request,
+        }
     }
 
     fn json<T: DeserializeOwned>(&self, request: Builder, body: &[u8]) -> Result<T, Error> {
@@ -257,7 +263,11 @@ impl Remote {
     }
 
     fn refusal(&self, answer: &Response<Vec<u8>>) -> Error {
+        let challenge = answer.headers().get(header::WWW_AUTHENTICATE);
         match serde_json::from_slice(answer.body()) {
+            Ok(ErrorBody { error }) if challenge.is_some_and(|scheme| scheme == "Bearer") => {
+                Error::NotAdmitted(error)
+            }
             Ok(ErrorBody { error }) => Error::Refused {
                 status: answer.status(),
                 message: error,
@@ -276,7 +286,7 @@ impl Remote {
 
 /// Whether a status says "not now". A proxy gives 502 and 504 while its server restarts.
 fn is_passing(status: StatusCode) -> bool {
-    matches!(status.as_u16(), 429 | 502 | 503 | 504)
+    matches!(status.as_u16(), 408 | 429 | 502 | 503 | 504)
 }
 
 fn retry_after<T>(answer: &Response<T>) -> Option<Duration> {
