@@ -5,9 +5,11 @@
 mod bench;
 mod cross;
 mod debian;
+mod drill;
 mod node;
 mod python;
 mod rust;
+mod services;
 mod wasm;
 
 use std::path::Path;
@@ -20,13 +22,17 @@ usage: cargo xtask TASK
 
   test          run every test
   test ARGS...  run only `cargo test --locked ARGS...`, as in `test -p blindsight`
+  cluster       run only the server's tests, on PostgreSQL and S3; takes a filter
   lint          check formatting, lints, types, documentation, and that the WebAssembly is current
   bench NAME... measure speed and size, and rewrite docs/performance.md; see `bench --help`
+  drill NAME    run a long check of the server (`drill --dev NAME` on a test build); see `drill --help`
   neon          test the NEON kernels under qemu-user
   wasm          rebuild the checked-in WebAssembly module
   browser       run only the browser tests
   measure-page  print the time and memory that a visit to the page takes
   screenshot    take docs/screenshot.png";
+
+const SERVER_TESTS: [&str; 3] = ["--workspace", "--test", "api"];
 
 fn main() -> Result<()> {
     let shell = Shell::new()?;
@@ -41,6 +47,11 @@ fn main() -> Result<()> {
             python::set_up(&shell)?;
             rust::test(&shell, selection)
         }
+        ["cluster", filter @ ..] => {
+            let _services = services::start(&shell)?;
+            rust::test(&shell, &[&SERVER_TESTS, filter].concat())
+        }
+        ["drill", arguments @ ..] => drill::run(&shell, arguments),
         ["lint"] => lint(&shell),
         ["bench", arguments @ ..] => bench::run(&shell, arguments),
         ["neon"] => cross::test_neon(&shell),
@@ -59,7 +70,11 @@ fn test(shell: &Shell) -> Result<()> {
     python::set_up(shell)?;
     rust::test(shell, &["--workspace"])?;
     // Those tests have built the binary.
-    node::drive(shell, "dev", "test")
+    node::drive(shell, "dev", "test")?;
+
+    let _services = services::start(shell)?;
+    rust::test(shell, &SERVER_TESTS)?;
+    drill::drive(shell, "debug", &["kills", "--jobs=30", "--kills=3"])
 }
 
 fn lint(shell: &Shell) -> Result<()> {
