@@ -7,6 +7,7 @@ Prints the tables of docs/accuracy.md. Each encrypted picture takes a few second
 
 import argparse
 import json
+import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -63,28 +64,40 @@ class Outcome:
         return int((self.outputs.argmax(1) == self.clear.argmax(1)).sum())
 
 
-class Deployment:
-    """One calibrated model and one key, with default options."""
+def save_calibration(calibration: Array | Path, folder: Path) -> str:
+    """Puts calibration data into a folder, and gives their name there."""
+    if isinstance(calibration, Path):
+        return Path(shutil.copy(calibration, folder)).name
+    np.save(folder / "calibration.npy", calibration)
+    return "calibration.npy"
 
-    def __init__(self, binary: Path, model: Path, calibration: Array, folder: Path) -> None:
+
+class Deployment:
+    """One calibrated model and one key. `options` are those of `keyparams`."""
+
+    def __init__(
+        self, binary: Path, model: Path, calibration: Array | Path, folder: Path, options: str = ""
+    ) -> None:
         self.binary, self.folder = binary.resolve(), folder
         self.session = onnxruntime.InferenceSession(model)
         (folder / "model.onnx").write_bytes(model.read_bytes())
-        np.save(folder / "calibration.npy", calibration)
-        self.run("keyparams -m model.onnx -c calibration.npy -o keyparams.json")
-        self.run("keygen -i keyparams.json -o key")
+        data = save_calibration(calibration, folder)
+        self.plan = self.run(f"keyparams -m model.onnx -c {data} -o keyparams.json {options}")
 
     def run(self, arguments: str) -> Any:
         command = [str(self.binary), *arguments.split(), "--json"]
         done = subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.PIPE)
         return json.loads(done.stdout)
 
+    def clear(self, one: Array) -> Array:
+        """ONNX Runtime's last output, flat. A classifier's comes as a dictionary for each row."""
+        output = self.session.run(None, {self.session.get_inputs()[0].name: one[None]})[-1]
+        return np.ravel(list(output[0].values()) if isinstance(output, list) else output)
+
     def outcome(self, inputs: Array, *commands: str) -> Outcome:
         np.save(self.folder / "inputs.npy", inputs)
         flagged = [self.run(command) for command in commands][-1]["flagged"]
-        name = self.session.get_inputs()[0].name
-        batches = np.array_split(inputs, 1 + len(inputs) // 100)
-        clear = np.concatenate([self.session.run(None, {name: batch})[0] for batch in batches])
+        clear = np.stack([self.clear(one) for one in inputs])
         return Outcome(np.load(self.folder / "outputs.npy").reshape(clear.shape), clear, flagged)
 
     def simulate(self, inputs: Array) -> Outcome:
@@ -93,6 +106,8 @@ class Deployment:
         )
 
     def encrypt(self, inputs: Array) -> Outcome:
+        if not (self.folder / "key").exists():
+            self.run("keygen -i keyparams.json -o key")
         return self.outcome(
             inputs,
             "encrypt -k key -i inputs.npy -o inputs.enc",

@@ -35,6 +35,18 @@ PARAMETERS = {
     },
     "boot_params": {"logp": [61] * 8},
 }
+# N = 2^13, five levels of 26 bits: the smallest ring that holds them.
+LEVELLED = {
+    "ckks_params": {
+        "logn": 13,
+        "logq": [29] + [26] * 5,
+        "logp": [29] * 2,
+        "logscale": 26,
+        "h": 8192,
+        "ringtype": "conjugateinvariant",
+    }
+}
+LEVELLED_ROUNDS = 5
 
 
 class LeNet5(on.Module):
@@ -52,14 +64,32 @@ class LeNet5(on.Module):
         return self.layers(x)
 
 
+class CryptoNets(on.Module):
+    """The shapes of HE-MAN's CryptoNets with squares."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = torch.nn.Sequential(
+            on.Conv2d(1, 4, 5, stride=3), on.Quad(), on.Flatten(),
+            on.Linear(400, 128), on.Quad(), on.Linear(128, 10),
+        )  # fmt: skip
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.layers(x)
+
+
 def resnet20() -> on.Module:
     network = ResNet20()
     network.pool = torch.nn.Sequential()  # the Identity there breaks `orion.fit` on a data loader
     return network
 
 
-# Builder, image shape, and the slots that the widest activation needs.
-NETWORKS = {"lenet5": (LeNet5, (1, 28, 28), 1 << 13), "resnet20": (resnet20, (3, 32, 32), 1 << 14)}
+# Builder, image shape, and the slots that the widest bootstrap needs, if there is one.
+NETWORKS = {
+    "cryptonets": (CryptoNets, (1, 32, 32), 0),
+    "lenet5": (LeNet5, (1, 28, 28), 1 << 13),
+    "resnet20": (resnet20, (3, 32, 32), 1 << 14),
+}
 
 
 def sparse_diagonals(
@@ -119,10 +149,11 @@ def measure(name: str, folder: str) -> str:
         "diags_path": f"{folder}/diagonals.h5",
         "keys_path": f"{folder}/keys.h5",
     }
-    scheme = orion.init_scheme(
-        {**PARAMETERS, "orion": {"backend": "lattigo", "debug": False, **storage}}
-    )
-    share_bootstrapper(scheme, slots)
+    # A levelled network fits in memory.
+    settings = {"backend": "lattigo", "debug": False, **(storage if slots else {"io_mode": "none"})}
+    scheme = orion.init_scheme({**(PARAMETERS if slots else LEVELLED), "orion": settings})
+    if slots:
+        share_bootstrapper(scheme, slots)
     # The loader's batch size, not the calibration count, becomes the encrypted batch size.
     orion.fit(
         network, torch.utils.data.DataLoader(torch.utils.data.TensorDataset(images), batch_size=1)
@@ -134,17 +165,19 @@ def measure(name: str, folder: str) -> str:
     linear = scheme.lt_evaluator
     linear.load_rotation_keys = timed(linear.load_rotation_keys, loads)
     linear.load_plaintext_diagonals = timed(linear.load_plaintext_diagonals, loads)
-    encrypted = orion.encrypt(orion.encode(image, level))
     network.he()
-    start = time.perf_counter()
-    result = network(encrypted)
-    seconds = time.perf_counter() - start - sum(loads)
+    seconds = float("inf")
+    for _ in range(1 if slots else LEVELLED_ROUNDS):
+        encrypted = orion.encrypt(orion.encode(image, level))
+        start = time.perf_counter()
+        result = network(encrypted)
+        seconds = min(seconds, time.perf_counter() - start - sum(loads))
 
     actual = orion.decode(orion.decrypt(result)).flatten()
     bootstraps = sum(isinstance(module, on.Bootstrap) for module in network.modules())
     peak_gib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return (
-        f"network={name} seconds={seconds:.1f} load_seconds={sum(loads):.1f} "
+        f"network={name} seconds={seconds:.3f} load_seconds={sum(loads):.1f} "
         f"setup_seconds={setup_seconds:.1f} bootstraps={bootstraps} "
         f"max_error={(actual - expected).abs().max():.2e} "
         f"max_output={expected.abs().max():.2e} peak_gib={peak_gib:.1f}"

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import figures, machine, peers, plot, sections, served, tables
+from . import figures, machine, peers, plot, sections, served, small, tables
 from .figures import Figure, Measurement, Results, Skipped
 from .product import Workbench
 
@@ -25,6 +25,7 @@ SECTIONS: dict[str, Callable[[Workbench], Iterator[Figure]]] = {
         sections.batch,
         sections.depth,
         sections.kernels,
+        small.small,
         served.rest,
         served.browser,
         peers.peers,

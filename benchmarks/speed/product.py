@@ -11,7 +11,7 @@ from PIL import Image
 
 import onnx
 
-from ..accuracy import NETWORKS
+from ..accuracy import NETWORKS, save_calibration
 from . import machine, networks
 from .figures import Skipped
 from .networks import Array
@@ -43,12 +43,20 @@ def blindsight(
 
 @dataclass(frozen=True)
 class Deployment:
-    """A folder with a calibrated model and its key parameters. The key is in the folder above."""
+    """A folder with a calibrated model and its key parameters. Keys are in the folder above."""
 
     name: str
     folder: Path
     inputs: Array
     rounds: int
+
+    @cached_property
+    def key(self) -> str:
+        """The secret key that all models of this one's profile share."""
+        key = f"../{json.loads((self.folder / 'keyparams.json').read_bytes())['profile']}"
+        if not (self.folder / key).exists():
+            blindsight(self.folder, f"keygen -i keyparams.json -o {key}")
+        return key
 
     @cached_property
     def single(self) -> Report:
@@ -60,9 +68,9 @@ class Deployment:
     ) -> Report:
         """The round of `inference` that evaluated fastest, on a batch of `count`."""
         np.save(self.folder / "input.npy", self.inputs[:count])
-        secret = "-k ../key -p keyparams.json"
+        secret = f"-k {self.key} -p keyparams.json"
         blindsight(self.folder, f"encrypt {secret} -i input.npy -o input.enc")
-        inference = "inference -m model_calibrated.onnx -k ../key.pub --profile"
+        inference = f"inference -m model_calibrated.onnx -k {self.key}.pub --profile"
         reports = [
             blindsight(self.folder, f"{inference} -i input.enc -o output.enc", threads, kernels)
             for _ in range(rounds)
@@ -80,7 +88,7 @@ class Deployment:
 
 
 class Workbench:
-    """The models of one run, each prepared when it is first needed. One key serves them all."""
+    """The models of one run, each prepared when it is first needed."""
 
     def __init__(self, folder: Path, rounds: int) -> None:
         self.folder, self.rounds = folder, rounds
@@ -92,16 +100,17 @@ class Workbench:
         return blindsight(self.folder, f"keygen -i keyparams.json -o {name}")
 
     def deployment(self, name: str, inputs: Array) -> Deployment:
-        if not (self.folder / "key").exists():
-            self.keygen("key")
         (self.folder / name).mkdir()
         return Deployment(name, self.folder / name, inputs, self.rounds)
 
-    def calibrate(self, name: str, model: bytes, inputs: Array) -> tuple[Deployment, Report]:
+    def calibrate(
+        self, name: str, model: bytes, inputs: Array, calibration: Path | None = None
+    ) -> tuple[Deployment, Report]:
+        """Calibrates on the inputs, unless there is a file for that."""
         deployment = self.deployment(name, inputs)
         (deployment.folder / "model.onnx").write_bytes(model)
-        np.save(deployment.folder / "calibration.npy", inputs)
-        arguments = "keyparams -m model.onnx -c calibration.npy -o keyparams.json"
+        data = save_calibration(calibration or inputs, deployment.folder)
+        arguments = f"keyparams -m model.onnx -c {data} -o keyparams.json"
         return deployment, blindsight(deployment.folder, arguments)
 
     @cached_property

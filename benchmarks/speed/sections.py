@@ -45,7 +45,7 @@ def inference(deployment: Deployment) -> Iterator[Figure]:
     note = f"{load / several.value:.2f}× one evaluation"
     yield Figure("load model and key", load, threads=THREADS, note=note)
     yield Figure("peak memory", report.peak_bytes, "bytes")
-    yield Figure("evaluation key", deployment.size("../key.pub"), "bytes")
+    yield Figure("evaluation key", deployment.size(f"{deployment.key}.pub"), "bytes")
     yield Figure("encrypted picture", deployment.size("input.enc"), "bytes")
     yield Figure("encrypted result", deployment.size("output.enc"), "bytes")
 
