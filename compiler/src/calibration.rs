@@ -16,7 +16,7 @@ use crate::{Error, layouts};
 
 const METADATA_KEY: &str = "blindsight";
 /// The most series of one layer.
-const MAX_SERIES: usize = 16;
+const MAX_SERIES: usize = 32;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Calibration {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::activation::{Fitted, Scheme};
 use crate::calibration::LayerCalibration;
-use crate::ranges::{Extremes, Sharing};
+use crate::ranges::{Extremes, Tightness};
 use crate::{Error, atoms, lower};
 
 /// The degrees of a series: the highest that fit five and six primes without extra products.
@@ -18,52 +18,41 @@ pub(crate) const POLYNOMIAL_DEGREES: [usize; 5] = [15, 31, 63, 127, 255];
 /// A layer takes a lower degree than its plan's if that is everywhere this near to its function.
 const NEGLIGIBLE_ERROR: f64 = 2e-4;
 
+const LOOSE: Tightness = Tightness { flag_rate: 0.0005, floor: 1.0 / 3.0, any_function: false };
+const TIGHT: Tightness = Tightness { floor: 0.1, any_function: true, ..LOOSE };
+/// For networks with all but dead channels, which the next layer's weights magnify.
+const TIGHTEST: Tightness = Tightness { flag_rate: 0.004, floor: 0.002, any_function: true };
+
 /// A way to evaluate the activations.
 #[derive(Clone, Copy)]
 pub(crate) struct Plan {
     pub profile: &'static Profile,
     /// The highest of any layer that is not a polynomial already.
     degree: usize,
-    sharing: Sharing,
+    tightness: Tightness,
 }
 
 impl Plan {
     /// From the cheapest and most tolerant of odd inputs to the most precise.
     pub fn all(profile: &'static Profile, graph: &Graph) -> Vec<Self> {
-        let plan = |degree, floor, any_function| Self {
-            profile,
-            degree,
-            sharing: Sharing {
-                floor,
-                any_function,
-            },
-        };
-        let is_exact = graph.layers.iter().all(|layer| own_degree(layer).is_some());
+        let plan = |(degree, tightness)| Self { profile, degree, tightness };
+let is_exact = graph.layers.iter().all(|layer| own_degree(layer).is_some());
         if profile.bootstrap().is_none() {
             let degrees = &POLYNOMIAL_DEGREES[..if is_exact {
                 1
             } else {
                 POLYNOMIAL_DEGREES.len()
             }];
-            let plans = degrees.iter().map(|&degree| plan(degree, 1.0 / 3.0, false));
+            let plans = degrees.iter().map(|&degree| plan((degree, LOOSE)));
             return plans
                 .filter(|_| least_levels(graph) <= profile.levels())
                 .collect();
         }
         let [low, high] = SERIES_DEGREES;
-        let mut plans = vec![plan(low, 1.0 / 3.0, false), plan(high, 1.0 / 3.0, false)];
-        if !graph
-            .layers
-            .iter()
-            .all(|layer| layer.function.is_homogeneous())
-        {
-            plans.push(plan(high, 1.0 / 3.0, true));
-        }
-        plans.push(plan(high, 0.1, true));
-        plans
-    }
+        [(low, LOOSE), (high, LOOSE), (high, TIGHT), (high, TIGHTEST)].map(plan).into()
+}
 
-    /// Each layer's range and degree, and the margin in the ranges. `inputs` are typical ones.
+/// Each layer's range and degree, and the margin in the ranges. `inputs` are typical ones.
     pub fn calibrate(
         &self,
         graph: &Graph,
@@ -72,7 +61,7 @@ impl Plan {
     ) -> Result<(Vec<LayerCalibration>, f64), Error> {
         let is_levelled = self.profile.bootstrap().is_none();
         let is_exact = |layer: &Layer| is_levelled && own_degree(layer).is_some();
-        let (mut layers, margin) = extremes.ranges(graph, self.sharing, is_exact);
+        let (mut layers, margin) = extremes.ranges(graph, self.tightness, is_exact);
         atoms::find(graph, inputs, &mut layers);
         let choose = |(calibration, layer): (&mut LayerCalibration, &Layer)| {
             if let Some(degree) = own_degree(layer).filter(|_| is_levelled) {

@@ -7,8 +7,6 @@ use crate::Error;
 use crate::calibration::LayerCalibration;
 use crate::layouts::channels;
 
-/// The share of ordinary inputs that the margin is sized to flag.
-const FLAG_RATE: f64 = 0.0005;
 /// The guard is quiet over 0.85 of a range, so a smaller margin would alarm on calibration inputs.
 const MIN_MARGIN: f64 = 1.25;
 /// Beyond this a margin costs more precision than it saves inputs.
@@ -18,14 +16,17 @@ const LEAST_SIDE: f64 = 0.25;
 /// The range of arguments that are always zero.
 const LEAST_WIDTH: f64 = 1e-20;
 
-/// Which channels of a layer have ranges of their own.
+/// How closely ranges follow the calibration data. The closer, the more precise a plan, and the
+/// sooner it flags an input.
 #[derive(Clone, Copy)]
-pub(crate) struct Sharing {
+pub(crate) struct Tightness {
+    /// The share of ordinary inputs that the margin is sized to flag.
+    pub flag_rate: f64,
     /// The least range of a channel, as a share of its layer's: one that calibration hardly stirred
     /// may wake up.
     pub floor: f64,
-    /// Whether those of a function that does not commute with scaling do, at the price of a series
-    /// for each size of range.
+    /// Whether channels have ranges of their own even if the function does not commute with scaling,
+    /// at the price of a series for each size of range.
     pub any_function: bool,
 }
 
@@ -205,16 +206,16 @@ impl Extremes {
     pub fn ranges(
         &self,
         graph: &Graph,
-        sharing: Sharing,
+        tightness: Tightness,
         is_exact: impl Fn(&Layer) -> bool,
     ) -> (Vec<LayerCalibration>, f64) {
         let spans: Vec<_> = (graph.layers.iter().zip(&self.layers))
-            .map(|(layer, records)| Span::new(layer, records, sharing))
+            .map(|(layer, records)| Span::new(layer, records, tightness))
             .collect();
         let margin = if self.are_deduced() {
             MIN_MARGIN
         } else {
-            self.margin(&spans)
+            self.margin(&spans, tightness.flag_rate)
         };
         let calibrate = |((span, layer), &channel_axis): ((&Span, &Layer), &usize)| {
             let margin = if is_exact(layer) { MIN_MARGIN } else { margin };
@@ -238,8 +239,8 @@ impl Extremes {
     }
 
     /// Leaves each input out in turn and finds by what ratio it exceeds the ranges of the others.
-    /// The largest ratios have a tail like a power law, which is followed out to [`FLAG_RATE`].
-    fn margin(&self, spans: &[Span]) -> f64 {
+    /// The largest ratios have a tail like a power law, which is followed out to `flag_rate`.
+    fn margin(&self, spans: &[Span], flag_rate: f64) -> f64 {
         let mut excess = vec![0.0f64; self.inputs];
         for span in spans {
             for &records in &span.records {
@@ -250,7 +251,9 @@ impl Extremes {
             }
         }
         excess.sort_by(|a, b| b.total_cmp(a));
-        let count = self.inputs.isqrt().min(self.inputs - 1);
+        // Only an input that holds a record exceeds the others, and a narrow model has few records.
+let holders = excess.partition_point(|&ratio| ratio > 0.0);
+let count = self.inputs.isqrt().min(holders).max(1);
         let threshold = excess[count];
         let decay = excess[..count]
             .iter()
@@ -258,7 +261,7 @@ impl Extremes {
             .sum::<f64>()
             / count as f64;
         let share = count as f64 / self.inputs as f64;
-        (threshold + decay * (share / FLAG_RATE).ln())
+        (threshold + decay * (share / flag_rate).ln())
             .exp()
             .clamp(MIN_MARGIN, MAX_MARGIN)
     }
@@ -296,12 +299,10 @@ impl Span {
     fn new(
         layer: &Layer,
         records: &[[Record; 2]],
-        Sharing {
-            floor,
-            any_function,
-        }: Sharing,
+        tightness: Tightness,
     ) -> Self {
-        let whole = [0, 1].map(|side| {
+        let Tightness { floor, any_function, .. } = tightness;
+let whole = [0, 1].map(|side| {
             records
                 .iter()
                 .map(|records| records[side])
