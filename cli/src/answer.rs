@@ -16,17 +16,35 @@ const BAR_WIDTH: f64 = 30.0;
 /// One output with its top classes. It displays as a table, and with `{:#}` on one line.
 #[derive(Serialize)]
 pub struct Answer<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    name: &'a str,
     #[serde(flatten)]
     output: Output,
     top: Vec<Class>,
+    /// The answer for each tensor, if the model gives several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    outputs: Vec<Self>,
     #[serde(skip)]
     spec: &'a OutputSpec,
 }
 
 impl<'a> Answer<'a> {
     pub fn new(output: Output, spec: &'a OutputSpec) -> Self {
-        let top = output.top(spec, CLASSES_SHOWN);
-        Self { output, top, spec }
+        let (top, outputs) = if spec.parts.is_empty() {
+            (output.top(spec, CLASSES_SHOWN), Vec::new())
+        } else {
+            let parts = output
+                .tensors(spec)
+                .map(|(spec, part)| Self::new(part, spec));
+            (Vec::new(), parts.collect())
+        };
+        Self {
+            name: &spec.name,
+            output,
+            top,
+            outputs,
+            spec,
+        }
     }
 
     /// A value with as many decimals as the rounding step leaves meaningful.
@@ -53,7 +71,15 @@ impl<'a> Answer<'a> {
 
 impl fmt::Display for Answer<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_classifier = self.spec.probabilities || !self.spec.labels.is_empty();
+        if !self.outputs.is_empty() {
+            let lines = (self.outputs.iter()).map(|part| format!("{}: {part:#}", part.name));
+            return f.write_str(&Vec::from_iter(lines).join(if f.alternate() {
+                "; "
+            } else {
+                "\n"
+            }));
+        }
+        let is_classifier = self.spec.is_classifier();
         match self.top.first() {
             Some(_) if is_classifier && !f.alternate() => f.write_str(&self.table()),
             Some(best) if is_classifier => write!(f, "{}, {}", best.label, self.number(best.value)),
@@ -123,20 +149,11 @@ fn subject(indices: &[usize], count: usize) -> String {
 }
 
 /// The first few items, separated by commas.
-fn list(items: impl ExactSizeIterator<Item = String>) -> String {
+pub fn list(items: impl ExactSizeIterator<Item = String>) -> String {
     let rest = items.len().saturating_sub(LISTED);
     let shown = items.take(LISTED).collect::<Vec<_>>().join(", ");
     match rest {
         0 => shown,
         _ => format!("{shown} and {rest} more"),
     }
-}
-
-/// A `.npy` file of outputs: one in the model's shape, or several stacked on its batch axis.
-pub fn to_npy(spec: &OutputSpec, values: &[f64]) -> Vec<u8> {
-    let shape = match (values.len() / spec.value_count(), spec.shape.as_slice()) {
-        (1, shape) => shape.to_vec(),
-        (count, [1, shape @ ..] | shape) => [&[count], shape].concat(),
-    };
-    blindsight_inputs::write_npy(&shape, values)
 }

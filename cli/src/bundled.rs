@@ -14,5 +14,11 @@ pub const RESNET20: Model = Model {
     onnx: include_bytes!("../../models/resnet20_calibrated.onnx"),
 };
 
+/// LeNet-5 for MNIST, with its labels and picture preprocessing.
+pub const LENET5: Model = Model {
+    name: "lenet5",
+    onnx: include_bytes!("../../models/lenet5_calibrated.onnx"),
+};
+
 /// A drawn picture that ResNet-20 knows.
 pub const SAMPLE_PICTURE: &[u8] = include_bytes!("../../models/sample.png");

@@ -9,6 +9,8 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
+use tracing::Level;
+use tracing_subscriber::fmt::time::Uptime;
 
 use crate::answer::Flagged;
 
@@ -77,6 +79,19 @@ impl Console {
     }
 }
 
+/// Logs to standard error: each step at a `verbosity` of 1, and details from 2 on.
+pub fn start_log(verbosity: u8) {
+    let level = match verbosity {
+        0 => return,
+        1 => Level::INFO,
+        _ => Level::DEBUG,
+    };
+    let log = tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_max_level(level);
+    log.with_timer(Uptime::default()).with_target(false).init();
+}
+
 /// Prints to standard output. A reader that has seen enough, such as `head`, is no failure.
 fn print_line(line: impl Display) -> Result<()> {
     match writeln!(io::stdout(), "{line}") {
@@ -102,6 +117,7 @@ impl Progress {
     }
 
     fn new(task: &'static str, template: &str) -> Self {
+        tracing::info!("{task}");
         let bar = ProgressBar::new(Self::STEPS)
             .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
             .with_message(task)

@@ -4,11 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use blindsight_shared::envelope::{HEADER_BYTES, Kind};
+use blindsight_shared::envelope::Kind;
 use tempfile::NamedTempFile;
-use zeroize::Zeroizing;
 
-use crate::files::{About, read_past};
+use crate::files::{About, kind_of};
+use crate::interrupt::Hold;
 
 /// A place that a verb may write to. Making one first finds a bad path before the heavy work.
 pub struct Destination {
@@ -71,11 +71,13 @@ impl Destination {
         self,
         pieces: impl IntoIterator<Item = Result<impl AsRef<[u8]>>>,
     ) -> Result<Draft> {
+        let hold = Hold::begin();
         let mut file = self.temporary_file().about(&self.path)?;
         let mut bytes = 0;
         for piece in pieces {
             let piece = piece?;
             (file.as_file_mut().write_all(piece.as_ref())).about(&self.path)?;
+            ensure!(!hold.is_interrupted(), "interrupted; nothing was written");
             bytes += piece.as_ref().len() as u64;
         }
         file.as_file().sync_all().about(&self.path)?;
@@ -83,6 +85,7 @@ impl Destination {
             destination: self,
             file,
             bytes,
+            _hold: hold,
         })
     }
 
@@ -103,6 +106,8 @@ pub struct Draft {
     destination: Destination,
     file: NamedTempFile,
     bytes: u64,
+    /// Dropped after the file, so that Ctrl-C never leaves that behind.
+    _hold: Hold,
 }
 
 impl Draft {
@@ -115,6 +120,7 @@ impl Draft {
             self.file.persist_noclobber(resolved)
         };
         renamed.map_err(|failure| failure.error).about(&path)?;
+        tracing::info!(?path, bytes = self.bytes, "wrote");
         Ok(Written {
             path: path.display().to_string(),
             bytes: self.bytes,
@@ -140,8 +146,7 @@ fn check_replaceable<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathB
         path.is_file(),
         "this is a folder or a device; give the name of a file to write"
     );
-    let start = Zeroizing::new(read_past(path, HEADER_BYTES as u64)?);
-    if let Some(kind @ (Kind::SecretKey | Kind::EvaluationKey)) = Kind::of(&start) {
+    if let Some(kind @ (Kind::SecretKey | Kind::EvaluationKey)) = kind_of(path)? {
         anyhow::bail!("this is {kind}, which is never overwritten; choose another name");
     }
     // Comparing files opens them, so pipes are left out: that could take their data.

@@ -1,15 +1,16 @@
 //! Reads the files that verbs are given. Every error starts with the file's name.
 
+use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use blindsight_client::Key;
-use blindsight_inputs::{self as inputs, Batch, Target};
+use blindsight_client::{Key, PublicKey};
+use blindsight_inputs::{self as inputs, Batch, Data, Target};
 use blindsight_shared::KeyParams;
-use blindsight_shared::envelope::{Kind, Reader};
-use walkdir::WalkDir;
+use blindsight_shared::envelope::{HEADER_BYTES, Kind, Reader};
+use walkdir::{DirEntry, WalkDir};
 use zeroize::Zeroizing;
 
 /// Names the file that an error is about.
@@ -26,10 +27,10 @@ where
     }
 }
 
-/// Which secret key to use, and for which model.
+/// Which key to use, and for which model.
 #[derive(clap::Args)]
 pub struct KeyArgs {
-    /// The secret key, from `keygen`
+    /// The key, from `keygen`
     #[arg(short, long, value_name = "KEY")]
     key_path: PathBuf,
 
@@ -47,6 +48,17 @@ impl KeyArgs {
         }
     }
 
+    /// The key as one that can only encrypt, if it is an evaluation key.
+    pub fn read_public(&self) -> Result<Option<PublicKey>> {
+        let path = &self.key_path;
+        if kind_of(path)? != Some(Kind::EvaluationKey) {
+            return Ok(None);
+        }
+        let params = self.key_params_path.as_deref().map(read_key_params);
+        let key = PublicKey::read(File::open(path).about(path)?, params.transpose()?);
+        key.map(Some).about(path)
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.key_path).chain(&self.key_params_path)
     }
@@ -54,7 +66,10 @@ impl KeyArgs {
 
 pub fn read_key(path: &Path) -> Result<Key> {
     let bytes = Zeroizing::new(read_past(path, Key::MAX_FILE_BYTES as u64).about(path)?);
-    Key::from_bytes(&bytes).about(path)
+    let key = Key::from_bytes(&bytes).about(path)?;
+    let (profile, fingerprint) = (&key.params().profile, key.fingerprint());
+    tracing::debug!(?path, profile, %fingerprint, "read a secret key");
+    Ok(key)
 }
 
 pub fn read_key_params(path: &Path) -> Result<KeyParams> {
@@ -62,26 +77,51 @@ pub fn read_key_params(path: &Path) -> Result<KeyParams> {
     KeyParams::from_json(&json).about(path)
 }
 
-/// Opens a key or ciphertext, and checks its first header.
-pub fn open(path: &Path, kind: Kind) -> Result<Reader<File>> {
-    Reader::new(File::open(path).about(path)?, kind).about(path)
+/// The kind of key or ciphertext that a file is. A pipe has none, since a look would take its data.
+pub fn kind_of(path: &Path) -> Result<Option<Kind>> {
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let start = Zeroizing::new(read_past(path, HEADER_BYTES as u64).about(path)?);
+    Ok(Kind::of(&start))
 }
 
-/// Reads a file of any format as a model's inputs, or all files under a folder, ordered by name.
+/// Opens a key or ciphertext, and checks its first header.
+pub fn open(path: &Path, kind: Kind) -> Result<Reader<File>> {
+    let reader = Reader::new(File::open(path).about(path)?, kind).about(path)?;
+    tracing::debug!(?path, header = ?reader.header(), "opened");
+    Ok(reader)
+}
+
+/// Reads all the inputs in a file or a folder.
 pub fn read_inputs(path: &Path, target: Target<'_>) -> Result<Batch> {
+    let batch = open_data(path)?.read(target).about(path)?;
+    tracing::info!(?path, count = batch.count, shape = ?target.shape, "read inputs");
+    Ok(batch)
+}
+
+/// Opens a file of any format, or all files under a folder, ordered by name.
+pub fn open_data(path: &Path) -> Result<Data<'static>> {
+    if path.is_file() {
+        return Data::file(File::open(path).about(path)?).about(path);
+    }
     if !path.is_dir() {
-        return inputs::read(&read(path).about(path)?, target).about(path);
+        // A pipe cannot be read twice, or from its end as an archive is.
+        return Data::file(Cursor::new(read(path).about(path)?)).about(path);
     }
     let walk = WalkDir::new(path).min_depth(1).follow_links(true);
     let entries = (walk.sort_by_file_name().into_iter())
         .filter_entry(|entry| !inputs::is_clutter(&entry.file_name().to_string_lossy()));
     let mut files: Vec<_> = entries.collect::<Result<_, _>>().about(path)?;
     files.retain(|entry| entry.file_type().is_file());
-    let members = files.iter().map(|file| {
-        let name = file.path().strip_prefix(path).unwrap_or(file.path());
-        (name.display().to_string(), read(file.path()))
-    });
-    inputs::read_collection(members, target).about(path)
+    let name = |file: &DirEntry| {
+        let below = file.path().strip_prefix(path).unwrap_or(file.path());
+        Vec::from_iter(below.iter().map(OsStr::to_string_lossy)).join("/")
+    };
+    let names = files.iter().map(name).collect();
+    Ok(Data::folder(names, move |index| {
+        File::open(files[index].path())
+    }))
 }
 
 /// Reads a whole file of at most [`inputs::MAX_BYTES`], which is also the limit of an ONNX file.

@@ -1,11 +1,13 @@
 //! The `blindsight` command. `docs/command-line.md` is its manual.
 
 mod answer;
+mod arrays;
 mod bundled;
 mod console;
 mod destination;
 mod evaluator;
 mod files;
+mod interrupt;
 mod profile;
 mod verbs;
 
@@ -30,6 +32,10 @@ struct Cli {
     /// Print one JSON object on standard output, for a result and for an error alike
     #[arg(long, global = true, display_order = 100)]
     json: bool,
+
+    /// Log each step on standard error. Repeat it for details
+    #[arg(short, long, global = true, action = clap::ArgAction::Count, display_order = 101)]
+    verbose: u8,
 }
 
 fn main() -> ExitCode {
@@ -40,6 +46,9 @@ fn main() -> ExitCode {
             Console::new(json).exit_with_usage(&error)
         }
     };
+    if !cli.verb.keeps_a_log() {
+        console::start_log(cli.verbose);
+    }
     let console = Console::new(cli.json);
     match cli.verb.run(console) {
         Ok(()) => ExitCode::SUCCESS,

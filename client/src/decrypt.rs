@@ -34,6 +34,17 @@ pub struct Class {
 }
 
 impl Output {
+    /// Each of the model's output tensors, with its own values.
+    pub fn tensors<'a>(
+        &self,
+        spec: &'a OutputSpec,
+    ) -> impl Iterator<Item = (&'a OutputSpec, Self)> {
+        spec.tensors().map(|(tensor, place)| {
+            let (values, flagged) = (self.values[place].to_vec(), self.flagged);
+            (tensor, Self { values, flagged })
+        })
+    }
+
     /// The `count` largest values, largest first, and in the model's order where they are equal.
     pub fn top(&self, spec: &OutputSpec, count: usize) -> Vec<Class> {
         let mut ranked: Vec<_> = self.values.iter().copied().enumerate().collect();
@@ -50,11 +61,17 @@ impl Output {
 impl Key {
     /// Decrypts a result file, which must be this key's and this model's: one output an input.
     pub fn decrypt(&self, file: impl Read) -> Result<Vec<Output>, Error> {
-        let items = Reader::new(file, Kind::Output)?;
+        let items = self.open(file, Kind::Output)?;
+        items.map(|item| self.decrypt_item(&item?)).collect()
+    }
+
+    /// Opens a file of ciphertexts, which must be this key's and this model's.
+    pub(crate) fn open<R: Read>(&self, file: R, kind: Kind) -> Result<Reader<R>, Error> {
+        let items = Reader::new(file, kind)?;
         items.header().expect_key(self.fingerprint())?;
         items.header().expect_profile(&self.params().profile)?;
         items.header().expect_model(self.params().model_id)?;
-        items.map(|item| self.decrypt_item(&item?)).collect()
+        Ok(items)
     }
 
     /// An item is the guard, and then the values in runs of at most one ciphertext's slots.

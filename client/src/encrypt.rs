@@ -1,6 +1,8 @@
 //! From a model's inputs to an encrypted input file.
 
-use blindsight_shared::{Origin, envelope::Kind};
+use blindsight_ckks::{Fresh, Profile};
+use blindsight_shared::envelope::{Header, Kind};
+use blindsight_shared::{Fingerprint, KeyParams, Origin};
 use zeroize::Zeroizing;
 
 use crate::{Error, Key};
@@ -18,19 +20,33 @@ impl Key {
         values: &[f32],
         origin: Origin,
     ) -> Result<impl Iterator<Item = Result<Vec<u8>, Error>>, Error> {
-        let spec = &self.params().input;
-        let count = spec.check_batch(origin, values)?;
-        let header = self.header(Kind::Input, count as u32);
-        let inputs = (0..).zip(values.chunks(spec.value_count()));
-        Ok(inputs.map(move |(index, input)| Ok(header.seal(index, &self.encrypt_item(input)?))))
+        let encrypt = |slots: &[f64]| self.secret.encrypt(slots);
+        encrypt_items(self.params(), self.fingerprint(), values, origin, encrypt)
     }
+}
 
-    fn encrypt_item(&self, input: &[f32]) -> Result<Vec<u8>, Error> {
-        let slots = Zeroizing::new(self.params().input.to_slots(input));
+/// The items of an input file for this `key`. `encrypt` is given the slots of one ciphertext.
+pub(crate) fn encrypt_items(
+    params: &KeyParams,
+    key: Fingerprint,
+    values: &[f32],
+    origin: Origin,
+    encrypt: impl Fn(&[f64]) -> Result<Fresh, blindsight_ckks::Error>,
+) -> Result<impl Iterator<Item = Result<Vec<u8>, Error>>, Error> {
+    let (spec, capacity) = (&params.input, Profile::named(&params.profile)?.slots());
+    let header = Header {
+        kind: Kind::Input,
+        profile: params.profile.clone(),
+        key,
+        model: params.model_id,
+        count: spec.check_batch(origin, values)? as u32,
+    };
+    let inputs = (0..).zip(values.chunks(spec.value_count()));
+    Ok(inputs.map(move |(index, input)| {
         let mut item = Vec::new();
-        for part in slots.chunks(self.secret.profile().slots()) {
-            item.extend(self.secret.encrypt(part)?.to_bytes());
+        for slots in Zeroizing::new(spec.to_slots(input)).chunks(capacity) {
+            item.extend(encrypt(slots)?.to_bytes());
         }
-        Ok(item)
-    }
+        Ok(header.seal(index, &item))
+    }))
 }

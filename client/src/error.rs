@@ -34,6 +34,14 @@ pub enum Error {
         capacity: usize,
     },
 
+    /// An evaluation key was given to encrypt with, and nothing says for which model.
+    #[error("this evaluation key does not carry key parameters; give the model's beside it")]
+    NoKeyParams,
+
+    /// An intact encrypted input does not have the size of the model's input.
+    #[error("the input does not have the size that the key parameters state; encrypt it again")]
+    InputLength,
+
     /// An intact result does not have the size of the model's output.
     #[error(
         "the result does not have the size that the key parameters state; \

@@ -87,13 +87,19 @@ impl Key {
         header.seal(part as u32, &self.secret.key_part(part))
     }
 
+    /// The key parameters in an envelope. After the parts, it lets their file encrypt.
+    pub fn evaluation_appendix(&self) -> Vec<u8> {
+        let header = self.header(Kind::EvaluationKey, 1);
+        header.seal_appendix(self.params.to_json().as_bytes())
+    }
+
     pub(crate) fn header(&self, kind: Kind, count: u32) -> Header {
         Header {
             kind,
             profile: self.params.profile.clone(),
             key: self.fingerprint(),
             model: match kind {
-                Kind::SecretKey | Kind::EvaluationKey => ModelId::default(),
+                Kind::SecretKey | Kind::EvaluationKey | Kind::Appendix => ModelId::default(),
                 Kind::Input | Kind::Output => self.params.model_id,
             },
             count,
@@ -102,7 +108,7 @@ impl Key {
 }
 
 /// The profile that `params` name, once they are known to be valid under it.
-fn profile_of(params: &KeyParams) -> Result<&'static Profile, Error> {
+pub(crate) fn profile_of(params: &KeyParams) -> Result<&'static Profile, Error> {
     params.validate()?;
     let profile = Profile::named(&params.profile)?;
     let (slots, capacity) = (params.input.slots, profile.slots());

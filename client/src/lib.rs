@@ -27,7 +27,10 @@ mod decrypt;
 mod encrypt;
 mod error;
 mod key;
+mod public;
+mod recover;
 
 pub use decrypt::{Class, Output};
 pub use error::Error;
 pub use key::Key;
+pub use public::PublicKey;

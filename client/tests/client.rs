@@ -26,12 +26,12 @@ fn params(count: usize) -> KeyParams {
             strides: vec![0, 1],
             slots: count.next_power_of_two(),
             picture: None,
+            parts: Vec::new(),
         },
         output: OutputSpec {
             shape: vec![1, count],
-            probabilities: false,
             step: 0.125,
-            labels: Vec::new(),
+            ..OutputSpec::default()
         },
     }
 }

@@ -6,7 +6,7 @@ use blindsight_ckks::Profile;
 use blindsight_graph::{Graph, Layer};
 use blindsight_onnx::Model;
 use blindsight_program::guard;
-use blindsight_shared::{KeyParams, ModelId};
+use blindsight_shared::{KeyParams, ModelId, versioned};
 use serde::{Deserialize, Serialize};
 
 use crate::atoms::{Atom, MAX_ATOMS};
@@ -43,20 +43,22 @@ impl Calibration {
     pub const FORMAT: u32 = 1;
 
     pub fn read(model: &Model) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-
         let json = model.metadata(METADATA_KEY).ok_or(Error::NotCalibrated)?;
-        let mismatch = |error: serde_json::Error| Error::Mismatch(error.to_string());
-        let Versioned { format } = serde_json::from_str(json).map_err(mismatch)?;
-        if format > Self::FORMAT {
-            return Err(Error::NewerFormat(format));
-        }
-        let calibration: Self = serde_json::from_str(json).map_err(mismatch)?;
+        let calibration: Self =
+            versioned::from_json(json.as_bytes(), Self::FORMAT).map_err(|error| match error {
+                versioned::Error::Malformed(error) => Error::Mismatch(error.to_string()),
+                versioned::Error::Newer(format) => Error::NewerFormat(format),
+            })?;
         calibration.key_params.validate()?;
         Ok(calibration)
+    }
+
+    /// The calibration in a file, and the graph that it is of.
+    pub fn with_graph(calibrated_onnx: &[u8]) -> Result<(Self, Graph), Error> {
+        let model = Model::from_bytes(calibrated_onnx)?;
+        let calibration = Self::read(&model)?;
+        let graph = calibration.rewrites.apply(model.graph()?)?;
+        Ok((calibration, graph))
     }
 
     /// Names the model by a hash of its weights and of this calibration, and returns its file.

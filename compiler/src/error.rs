@@ -120,3 +120,10 @@ pub enum Error {
     )]
     Unbounded(String),
 }
+
+impl Error {
+    /// Whether the file is not ONNX at all, or is damaged.
+    pub fn is_corrupt_model(&self) -> bool {
+        matches!(self, Self::Onnx(blindsight_onnx::Error::Corrupt(_)))
+    }
+}

@@ -1,6 +1,8 @@
 //! How near a plan comes to the clear model, on inputs that its ranges have not seen.
 
-use blindsight_graph::{Graph, LANES, Outputs};
+use std::ops::Range;
+
+use blindsight_graph::{Graph, LANES, Outputs, Port};
 use blindsight_program::Simulation;
 use serde::Serialize;
 
@@ -30,6 +32,10 @@ pub struct Accuracy {
     pub largest: f64,
     /// Of the top class, if the output is a row of several values.
     pub agreement: Option<Agreement>,
+    /// That of each of several outputs, by name. The errors above are then the worst of theirs,
+    /// each as a share of its own largest magnitude.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<(String, Accuracy)>,
     /// The rms lead of the clear top score over the second.
     #[serde(skip)]
     lead: Option<f64>,
@@ -65,7 +71,42 @@ impl Agreement {
 }
 
 impl Accuracy {
-    pub(crate) fn new(shape: &[usize], clear: &Outputs, simulation: &Simulation) -> Self {
+    pub(crate) fn new(port: &Port, clear: &Outputs, simulation: &Simulation) -> Self {
+        if port.parts.is_empty() {
+            return Self::of_tensor(&port.shape, clear, simulation);
+        }
+        let judge = |(part, place): (&Port, Range<usize>)| {
+            let clear = Outputs {
+                values: cut(&clear.values, port.len(), &place),
+                scores: None,
+            };
+            let simulation = Simulation {
+                outputs: cut(&simulation.outputs, port.len(), &place),
+                ..simulation.clone()
+            };
+            (
+                part.name.clone(),
+                Self::of_tensor(&part.shape, &clear, &simulation),
+            )
+        };
+        let outputs: Vec<_> = port.tensors().map(judge).collect();
+        let worst = |error: fn(&Self) -> f64| {
+            largest(outputs.iter().map(|(_, part)| part.share(error(part))))
+        };
+        Self {
+            inputs: clear.values.len() / port.len(),
+            flagged: simulation.flagged.len(),
+            rms_error: worst(|part| part.rms_error),
+            worst_error: worst(|part| part.worst_error),
+            largest: 1.0,
+            agreement: None,
+            lead: None,
+            softmax_error: None,
+            outputs,
+        }
+    }
+
+    fn of_tensor(shape: &[usize], clear: &Outputs, simulation: &Simulation) -> Self {
         let (len, classes) = (
             shape.iter().product::<usize>(),
             shape.last().copied().unwrap_or(1),
@@ -104,7 +145,12 @@ impl Accuracy {
             }),
             lead: is_row.then(|| rms(&expected.chunks(len).map(lead).collect::<Vec<_>>())),
             softmax_error: softmax_errors.map(largest),
+            outputs: Vec::new(),
         }
+    }
+
+    fn share(&self, error: f64) -> f64 {
+        error / self.largest.max(f32::MIN_POSITIVE.into())
     }
 
     /// The worst error as a share of the largest output.
@@ -113,7 +159,7 @@ impl Accuracy {
         if judged_on_few {
             1.0
         } else {
-            (self.worst_error / self.largest.max(f32::MIN_POSITIVE.into()))
+            self.share(self.worst_error)
                 .max(self.softmax_error.unwrap_or(0.0))
         }
     }
@@ -127,6 +173,7 @@ impl Accuracy {
         let flags_many = self.flagged > (self.inputs / 40).max(1);
         !moves_probabilities
             && !flags_many
+            && self.outputs.iter().all(|(_, part)| part.is_ample())
             && self.relative_error() <= ERROR_LIMIT / 2.0
             && self
                 .lead
@@ -166,6 +213,12 @@ pub(crate) fn least_precise_layer<'a>(
         },
     );
     worst.1
+}
+
+/// The values at one `place` of each of the stacked rows of `len` values.
+pub(crate) fn cut(rows: &[f32], len: usize, place: &Range<usize>) -> Vec<f32> {
+    let parts = rows.chunks(len).flat_map(|row| &row[place.clone()]);
+    parts.copied().collect()
 }
 
 /// The largest magnitude.

@@ -9,6 +9,7 @@ mod atoms;
 mod calibration;
 mod error;
 mod fit;
+mod inspect;
 mod interface;
 mod judge;
 mod layouts;
@@ -28,6 +29,7 @@ pub use blindsight_program::Progress;
 use blindsight_shared::KeyParams;
 use calibration::Calibration;
 pub use error::Error;
+pub use inspect::{Fit, Inspection, LayerInspection, inspect};
 pub use judge::{Accuracy, Agreement};
 pub use method::{DomainMode, Method, ModeError, ReluMode, Security};
 pub use report::Report;
@@ -36,9 +38,7 @@ pub use source::{Calibrated, Options, Source};
 
 /// The program of a calibrated ONNX file.
 pub fn load(calibrated_onnx: &[u8]) -> Result<Program, Error> {
-    let model = Model::from_bytes(calibrated_onnx)?;
-    let calibration = Calibration::read(&model)?;
-    let graph = calibration.rewrites.apply(model.graph()?)?;
+    let (calibration, graph) = Calibration::with_graph(calibrated_onnx)?;
     lower::lower(&graph, &calibration)
 }
 

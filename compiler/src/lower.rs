@@ -152,7 +152,7 @@ pub(crate) fn lower(graph: &Graph, calibration: &Calibration) -> Result<Program,
         .map(step)
         .collect();
 
-    let readout = in_slots(&graph.readout, &values)?;
+    let readout = in_slots(&graph.readout.scaled(key_params.output.gains())?, &values)?;
     // Twice the bound leaves room for noise, and the step keeps it above zero.
     let bound = 2.0 * (magnitude(&readout, &values) + key_params.output.step);
     Ok(Program {

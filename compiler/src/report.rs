@@ -136,6 +136,34 @@ impl Report {
         Ok(())
     }
 
+    fn write_errors(&self, f: &mut fmt::Formatter<'_>, accuracy: &Accuracy) -> fmt::Result {
+        if let Some(agreement) = accuracy.agreement {
+            let [share, lower, upper] =
+                [agreement.share, agreement.lower, agreement.upper].map(|share| 100.0 * share);
+            writeln!(
+                f,
+                "  same top class   {share:.1} % (95 % interval: {lower:.1} to {upper:.1})"
+            )?;
+        }
+        // Two significant digits of the rms error, and as many decimals of the others.
+        let decimals = (1.0 - accuracy.rms_error.log10().floor()).clamp(0.0, 12.0) as usize;
+        let what = if self.errors_are_of_scores {
+            "scores"
+        } else {
+            "outputs"
+        };
+        let Accuracy {
+            rms_error,
+            worst_error,
+            largest,
+            ..
+        } = accuracy;
+        writeln!(
+            f,
+            "  error            {rms_error:.decimals$} rms, {worst_error:.decimals$} at worst, in {what} of up to {largest:.decimals$}"
+        )
+    }
+
     fn write_prediction(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (time, unit) = match self.predicted_seconds {
             seconds @ 1.0.. => (seconds, "s"),
@@ -191,31 +219,13 @@ impl fmt::Display for Report {
             "Simulated on {} inputs held out of calibration",
             accuracy.inputs
         )?;
-        if let Some(agreement) = accuracy.agreement {
-            let [share, lower, upper] =
-                [agreement.share, agreement.lower, agreement.upper].map(|share| 100.0 * share);
-            writeln!(
-                f,
-                "  same top class   {share:.1} % (95 % interval: {lower:.1} to {upper:.1})"
-            )?;
+        if accuracy.outputs.is_empty() {
+            self.write_errors(f, accuracy)?;
         }
-        // Two significant digits of the rms error, and as many decimals of the others.
-        let decimals = (1.0 - accuracy.rms_error.log10().floor()).clamp(0.0, 12.0) as usize;
-        let what = if self.errors_are_of_scores {
-            "scores"
-        } else {
-            "outputs"
-        };
-        let Accuracy {
-            rms_error,
-            worst_error,
-            largest,
-            ..
-        } = accuracy;
-        writeln!(
-            f,
-            "  error            {rms_error:.decimals$} rms, {worst_error:.decimals$} at worst, in {what} of up to {largest:.decimals$}"
-        )?;
+        for (name, output) in &accuracy.outputs {
+            writeln!(f, "  output           {name:?}")?;
+            self.write_errors(f, output)?;
+        }
         write!(f, "  flagged          {}", accuracy.flagged)
     }
 }

@@ -62,7 +62,7 @@ impl<'a> Sample<'a> {
         Self {
             original,
             method,
-            statistics: InputStatistics::new(&original.input.shape),
+            statistics: InputStatistics::new(&original.input),
             kept: Vec::new(),
             count: 0,
             earlier: None,

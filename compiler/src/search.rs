@@ -82,7 +82,7 @@ impl Search<'_> {
                     break;
                 }
                 let simulation = program.simulate(held_out, &|_| ());
-                let accuracy = Accuracy::new(&graph.output.shape, clear, &simulation);
+                let accuracy = Accuracy::new(&graph.output, clear, &simulation);
                 if accuracy.is_ample() {
                     best = price;
                 }

@@ -5,11 +5,12 @@ use std::path::Path;
 use blindsight_ckks::Profile;
 use blindsight_graph::Graph;
 use blindsight_onnx::Model;
-use blindsight_shared::{KeyParams, ModelId, Picture};
+use blindsight_shared::{InputPart, KeyParams, ModelId, Picture};
 
+use crate::calibration::Calibration;
 use crate::sample::Survey;
 use crate::search::Search;
-use crate::{Accuracy, Error, Method, Progress, Report, Sample, interface, judge};
+use crate::{Accuracy, Error, Method, Progress, Report, Sample, interface};
 
 /// The share of calibration's time that goes into measuring ranges.
 const SURVEY_SHARE: f64 = 0.4;
@@ -80,6 +81,21 @@ impl Source {
         &self.graph.input.shape
     }
 
+    /// The model's inputs, if it has several. One input of the model is then those end to end.
+    pub fn input_parts(&self) -> Vec<InputPart> {
+        interface::input_parts(&self.graph.input)
+    }
+
+    /// The model as affine maps and functions of one value.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// Whether the model carries a calibration already.
+    pub fn is_calibrated(&self) -> bool {
+        !matches!(Calibration::read(&self.model), Err(Error::NotCalibrated))
+    }
+
     /// The clear model's outputs for stacked inputs.
     pub fn run(&self, inputs: &[f32]) -> Vec<f32> {
         self.graph.run(inputs).values
@@ -133,7 +149,7 @@ impl Source {
         let report = Report::new(
             &lowered,
             &self.method,
-            Accuracy::new(&self.graph.output.shape, &clear, &simulation),
+            Accuracy::new(&self.graph.output, &clear, &simulation),
         );
         let onnx = lowered.calibration.seal(&self.model);
         progress(1.0);
@@ -150,18 +166,18 @@ impl Source {
         survey: &Survey,
         options: Options,
     ) -> Result<KeyParams, Error> {
-        let own_labels = || {
-            Some(self.model.class_labels()).filter(|labels| labels.len() == self.graph.output.len())
-        };
-        let labels = Some(options.labels)
-            .filter(|labels| !labels.is_empty())
-            .or_else(own_labels)
-            .unwrap_or_default();
-        let largest = judge::largest(survey.clear.values.iter().map(|&value| value.into()));
         let scale_bits = self
             .method
             .least_scale_bits
             .filter(|_| profile.bootstrap().is_none());
+        let mut output =
+            interface::output_spec(&self.graph.output, &survey.clear.values, scale_bits);
+        if options.labels.is_empty() {
+            // The model's own labels may be those of classes that it does not output.
+            let _ = interface::label(&mut output, &self.model.class_labels());
+        } else {
+            interface::label(&mut output, &options.labels)?;
+        }
         let key_params = KeyParams {
             format: KeyParams::FORMAT,
             profile: profile.name().to_owned(),
@@ -169,7 +185,7 @@ impl Source {
             input: survey
                 .statistics
                 .spec(options.picture, options.columns, profile.slots())?,
-            output: interface::output_spec(&self.graph, largest, labels, scale_bits),
+            output,
         };
         key_params.validate()?;
         Ok(key_params)

@@ -37,10 +37,8 @@ impl Studio {
 
     fn target(&self) -> Target<'_> {
         Target {
-            shape: &self.shape,
-            channel_axis: 1,
             picture: Some(&self.picture),
-            columns: &[],
+            ..Target::numbers(&self.shape)
         }
     }
 

@@ -10,8 +10,6 @@ pub struct Port {
     pub name: String,
     /// The full shape, with a dynamic batch axis fixed to 1; `[1, total]` if there are parts.
     pub shape: Vec<usize>,
-    /// Whether the tensor is a Softmax along its last axis.
-    pub is_softmax: bool,
     /// The tensors in the model's order, if there are several.
     pub parts: Vec<Port>,
 }
@@ -22,7 +20,6 @@ impl Port {
         Self {
             name: name.into(),
             shape: shape.to_vec(),
-            is_softmax: false,
             parts: Vec::new(),
         }
     }

@@ -1,50 +1,70 @@
 //! Zip archives, of which NumPy's `.npz` is one kind.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom, Write};
 
-use zip::{ZipArchive, result::ZipError};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter, result::ZipError};
 
-use crate::{Batch, Error, MAX_BYTES, Target, is_clutter, read_collection};
+use crate::data::Files;
+use crate::{Data, Error, FREELY_UNPACKED_BYTES, MAX_UNPACKING_RATIO, is_clutter};
 
-type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
+struct Members<F> {
+    archive: ZipArchive<BufReader<F>>,
+    /// The place in the archive of each member that is the user's.
+    places: Vec<usize>,
+}
 
 /// Whether `bytes` start with a member's signature, or with the closing one of an empty archive.
 pub(crate) fn is_archive(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"PK\x05\x06")
 }
 
-pub(crate) fn read(bytes: &[u8], target: Target<'_>) -> Result<Batch, Error> {
-    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-    let mut members = Vec::new();
-    let mut unpacked_bytes = 0_u64;
-    for index in 0..archive.len() {
-        let entry = archive.by_index_data(index).map_err(damaged)?;
+/// Lists the members. The sizes that they declare bound the work: `zip` refuses to unpack more.
+pub(crate) fn open<'a>(mut file: impl Read + Seek + 'a) -> Result<Data<'a>, Error> {
+    let packed = file.seek(SeekFrom::End(0)).map_err(Error::Io)?;
+    let archive = ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+    let (mut names, mut places, mut unpacked) = (Vec::new(), Vec::new(), 0_u64);
+    for place in 0..archive.len() {
+        let entry = archive.by_index_data(place).map_err(damaged)?;
         let name = entry.name().map_err(damaged)?;
         if !entry.is_dir() && !is_clutter(&name) {
-            unpacked_bytes = unpacked_bytes.saturating_add(entry.size());
-            members.push((index, name.into_owned()));
+            unpacked = unpacked.saturating_add(entry.size());
+            names.push(name.into_owned());
+            places.push(place);
         }
     }
-    if unpacked_bytes > MAX_BYTES {
-        return Err(Error::TooManyBytes);
+    if unpacked > FREELY_UNPACKED_BYTES.max(packed.saturating_mul(MAX_UNPACKING_RATIO)) {
+        return Err(Error::Unpacking { packed, unpacked });
     }
-    let members = members.into_iter();
-    read_collection(
-        members.map(|(index, name)| (name, unpack(&mut archive, index))),
-        target,
-    )
+    let files = Box::new(Members { archive, places });
+    Ok(Data { names, files })
 }
 
-/// Unpacks one member, and never more of it than the archive declared.
-fn unpack(archive: &mut Archive<'_>, index: usize) -> io::Result<Vec<u8>> {
-    let member = archive.by_index(index)?;
-    let declared = member.size();
-    let mut bytes = Vec::new();
-    // Asking for one byte more takes the reader to the member's end, where it checks the CRC.
-    if member.take(declared + 1).read_to_end(&mut bytes)? as u64 > declared {
-        return Err(io::Error::other("it unpacks to more than its stated size"));
+/// The bytes of an `.npz` file of these `.npy` files, by name.
+///
+/// # Panics
+///
+/// If two have the same name.
+pub fn write_npz<'a>(arrays: impl IntoIterator<Item = (&'a str, Vec<u8>)>) -> Vec<u8> {
+    let write = || {
+        let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+        for (name, npy) in arrays {
+            let is_large = npy.len() >= u32::MAX as usize;
+            archive.start_file(format!("{name}.npy"), options.large_file(is_large))?;
+            archive.write_all(&npy)?;
+        }
+        archive.finish()
+    };
+    write().expect("the names differ").into_inner()
+}
+
+impl<F: Read + Seek> Files for Members<F> {
+    fn open(&mut self, index: usize) -> io::Result<(Box<dyn Read + '_>, u64)> {
+        let member = self.archive.by_index(self.places[index])?;
+        let length = member.size();
+        Ok((Box::new(member), length))
     }
-    Ok(bytes)
 }
 
 fn damaged(error: ZipError) -> Error {

@@ -1,16 +1,23 @@
 //! Why a file cannot be a model's input.
 
-use blindsight_shared::ParamsError;
+use blindsight_shared::{InputPart, ParamsError};
 
-use crate::{MAX_BYTES, MAX_PIXELS, MAX_VALUES};
+use crate::{MAX_BYTES, MAX_PIXELS, MAX_UNPACKING_RATIO, MAX_VALUES};
+
+/// Why the consumer of a stream of inputs stopped it.
+pub type ConsumerError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a file cannot be a model's input. Each message reads well after the file's name and a colon.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A member of a collection could not be read.
+    /// A file could not be read.
     #[error(transparent)]
     Io(std::io::Error),
+
+    /// The consumer of a stream failed.
+    #[error(transparent)]
+    Consumer(ConsumerError),
 
     /// A member of a collection is at fault.
     #[error("in {name:?}: {error}")]
@@ -61,6 +68,36 @@ pub enum Error {
         expected: Vec<usize>,
     },
 
+    /// One array was given to a model that has several inputs.
+    #[error(
+        "the data have shape {found:?}, but the model takes several inputs: {}; \
+         give an npz file or a folder with an array of each name",
+        parts.iter().map(|part| format!("{:?} {:?}", part.name, part.shape)).collect::<Vec<_>>().join(", ")
+    )]
+    SeveralInputs {
+        /// The array's shape.
+        found: Vec<usize>,
+        /// The model's inputs.
+        parts: Vec<InputPart>,
+    },
+
+    /// Some of a model's several inputs have files, but not this one.
+    #[error("there is nothing for the model's input {name:?}; add an array of that name")]
+    MissingPart {
+        /// The input's name.
+        name: String,
+    },
+
+    /// Two of a model's several inputs are given different numbers of times.
+    #[error(
+        "there are {} of the input {:?} but {} of {:?}; give as many of each",
+        counts[0].1, counts[0].0, counts[1].1, counts[1].0
+    )]
+    UnevenParts {
+        /// The name and the count of each.
+        counts: [(String, usize); 2],
+    },
+
     /// NHWC was given for NCHW.
     #[error(
         "the data have shape {found:?}, with channels last (NHWC), but the model takes \
@@ -109,7 +146,7 @@ pub enum Error {
 
     /// The rows of a table differ in length.
     #[error(
-        "line {line} has {found} values, but the first row of numbers has {expected}; \
+        "line {line} has {found} values, but the table has {expected} columns; \
          give every row the same columns"
     )]
     RaggedRow {
@@ -117,7 +154,7 @@ pub enum Error {
         line: u64,
         /// How many values it has.
         found: usize,
-        /// How many the first row has.
+        /// How many the header or the first row has.
         expected: usize,
     },
 
@@ -138,6 +175,13 @@ pub enum Error {
     )]
     MissingColumn {
         /// The first name that is missing.
+        name: String,
+    },
+
+    /// A table's header has one of the model's columns twice.
+    #[error("the table has several columns named {name:?}; rename or delete all but one")]
+    RepeatedColumn {
+        /// The name.
         name: String,
     },
 
@@ -179,7 +223,19 @@ pub enum Error {
     #[error("this holds more than the limit of {MAX_VALUES} values; give fewer inputs at a time")]
     TooManyValues,
 
-    /// The file, unpacked, exceeds [`MAX_BYTES`].
+    /// A large archive unpacks to more than [`MAX_UNPACKING_RATIO`] times its size.
+    #[error(
+        "this archive of {packed} bytes unpacks to {unpacked}, over the limit of \
+         {MAX_UNPACKING_RATIO} times its size; if you trust it, unpack it and give the folder"
+    )]
+    Unpacking {
+        /// The archive's length.
+        packed: u64,
+        /// The lengths that its members declare, together.
+        unpacked: u64,
+    },
+
+    /// A file that must be read whole exceeds [`MAX_BYTES`].
     #[error(
         "this holds more than the limit of {} GiB; give fewer inputs at a time",
         MAX_BYTES >> 30
@@ -188,11 +244,23 @@ pub enum Error {
 }
 
 impl Error {
+    /// Names the file at fault, if it is a member and has a name.
     pub(crate) fn in_member(self, name: &str) -> Self {
+        if name.is_empty() || matches!(self, Self::Consumer(_)) {
+            return self;
+        }
         Self::Member {
             name: name.to_owned(),
             error: Box::new(self),
         }
+    }
+
+    /// Whether a file is sound, but not of the model's shape.
+    pub(crate) fn is_misfit(&self) -> bool {
+        matches!(
+            self,
+            Self::Shape { .. } | Self::ChannelsFirst { .. } | Self::ChannelsLast { .. }
+        )
     }
 
     #[cfg(any(feature = "arrays", feature = "pictures", feature = "text"))]

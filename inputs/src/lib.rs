@@ -1,6 +1,6 @@
 //! People's files as a model's inputs, for calibration and encryption alike.
 //!
-//! [`read`] tells a file's format from its bytes and matches its contents to a [`Target`].
+//! [`Data`] tells a file's format from its bytes and matches its contents to a [`Target`].
 //! Nothing here touches a file system, so the crate also builds for WebAssembly.
 //!
 //! | feature | formats |
@@ -13,25 +13,33 @@
 #[cfg(feature = "archives")]
 mod archive;
 mod array;
+mod batch;
 mod collection;
 #[cfg(feature = "text")]
 mod columns;
 mod crop;
+mod data;
 #[cfg(feature = "pictures")]
 mod decode;
 mod error;
 #[cfg(feature = "arrays")]
 mod npy;
+mod parts;
 #[cfg(feature = "text")]
 mod text;
 
-use blindsight_shared::{Frame, InputSpec, Origin, Picture};
+use std::io::Cursor;
 
-pub use collection::{is_clutter, read_collection};
+use blindsight_shared::{Frame, InputPart, InputSpec, Picture};
+
+#[cfg(feature = "archives")]
+pub use archive::write_npz;
+pub use batch::Batch;
 pub use crop::Crop;
+pub use data::{Data, is_clutter};
 #[cfg(feature = "pictures")]
 pub use decode::decode_upright;
-pub use error::Error;
+pub use error::{ConsumerError, Error};
 #[cfg(feature = "arrays")]
 pub use npy::write_npy;
 #[cfg(feature = "text")]
@@ -39,10 +47,14 @@ pub use text::read_labels;
 
 use array::Array;
 
-/// The longest file that is read, and the most that an archive may unpack to.
+/// The longest picture or table. Arrays are decoded piece by piece, and may be longer.
 pub const MAX_BYTES: u64 = 2 << 30;
-/// The most values in a batch.
+/// The most values that are held at once.
 pub const MAX_VALUES: usize = 1 << 29;
+/// An archive may unpack to this much, or to [`MAX_UNPACKING_RATIO`] times its size.
+pub const FREELY_UNPACKED_BYTES: u64 = 256 << 20;
+/// Far above what real data reach, and a quarter of what a run of zeros does.
+pub const MAX_UNPACKING_RATIO: u64 = 250;
 /// The most pixels in a picture.
 pub const MAX_PIXELS: u64 = 250_000_000;
 
@@ -57,6 +69,8 @@ pub struct Target<'a> {
     pub picture: Option<&'a Picture>,
     /// The names by which a table's columns are put in order, or none.
     pub columns: &'a [String],
+    /// The model's inputs, if it has several.
+    pub parts: &'a [InputPart],
 }
 
 impl<'a> Target<'a> {
@@ -65,6 +79,17 @@ impl<'a> Target<'a> {
         let picture = self.picture.ok_or(Error::NoPreprocessing)?;
         let frame = picture.validate(Frame::of(self.shape, self.channel_axis))?;
         Ok((picture, frame))
+    }
+
+    /// One input of this shape that takes plain numbers.
+    pub fn numbers(shape: &'a [usize]) -> Self {
+        Self {
+            shape,
+            channel_axis: 1,
+            picture: None,
+            columns: &[],
+            parts: &[],
+        }
     }
 
     fn value_count(&self) -> usize {
@@ -79,52 +104,15 @@ impl<'a> From<&'a InputSpec> for Target<'a> {
             channel_axis: spec.channel_axis,
             picture: spec.picture.as_ref(),
             columns: &spec.columns,
+            parts: &spec.parts,
         }
     }
-}
-
-/// One or more inputs of a model.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Batch {
-    /// The inputs one after another, each in row-major order.
-    pub values: Vec<f32>,
-    /// How many inputs there are: at least 1.
-    pub count: usize,
-    /// Whether they were all made from pictures.
-    pub origin: Origin,
-    /// The name of each value of an input, if they came from a table with a header.
-    pub columns: Vec<String>,
 }
 
 /// Reads a file of any enabled format as inputs of `target`.
 ///
 /// An array may have the model's shape with or without the batch axis, or be flat, or be a stack
-/// of any of those. An archive is read as by [`read_collection`].
+/// of any of those.
 pub fn read(bytes: &[u8], target: Target<'_>) -> Result<Batch, Error> {
-    #[cfg(feature = "archives")]
-    if archive::is_archive(bytes) {
-        return archive::read(bytes, target);
-    }
-    read_array(bytes, target)?.into_batch(target)
-}
-
-/// Reads a file that is no archive.
-#[cfg_attr(not(feature = "pictures"), expect(unused_variables))]
-fn read_array(bytes: &[u8], target: Target<'_>) -> Result<Array, Error> {
-    match bytes {
-        [] => Err(Error::Empty),
-        #[cfg(feature = "arrays")]
-        _ if npy::is_npy(bytes) => npy::read(bytes),
-        #[cfg(feature = "pictures")]
-        _ if decode::format_of(bytes).is_some() => Ok(Array {
-            shape: target.shape.to_vec(),
-            values: Crop::decode(bytes, target)?.values,
-            origin: Origin::Picture,
-            columns: Vec::new(),
-        }),
-        #[cfg(feature = "text")]
-        _ => text::read_table(bytes, target.columns),
-        #[cfg(not(feature = "text"))]
-        _ => Err(Error::UnknownFormat),
-    }
+    Data::file(Cursor::new(bytes))?.read(target)
 }

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use blindsight_shared::Origin;
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use crate::{Array, Error, MAX_VALUES};
+use crate::columns::Columns;
+use crate::{Array, Error, MAX_VALUES, Target};
 
 /// Separators, the least ambiguous first: a comma or a space may also stand inside a cell.
 const SEPARATORS: [u8; 4] = *b"\t;, ";
@@ -28,9 +28,7 @@ pub fn read_labels(bytes: &[u8]) -> Result<Vec<String>, Error> {
 }
 
 /// Reads a table as a matrix. Rows without any number may stand above it, as titles or headers.
-///
-/// If the model's columns have `names` and the table has a header, they are matched by name.
-pub(crate) fn read_table(bytes: &[u8], names: &[String]) -> Result<Array, Error> {
+pub(crate) fn read_table<'a>(bytes: &[u8], target: Target<'_>) -> Result<Array<'a>, Error> {
     let text = to_text(bytes)?;
     let dialect = Dialect::of(&text);
     let mut reader = ReaderBuilder::new()
@@ -40,7 +38,7 @@ pub(crate) fn read_table(bytes: &[u8], names: &[String]) -> Result<Array, Error>
         .trim(Trim::All)
         .from_reader(text.as_bytes());
 
-    let (mut values, mut rows, mut columns) = (Vec::new(), 0, 0);
+    let (mut values, mut rows, mut columns) = (Vec::new(), 0, None);
     let mut numbered_header = None;
     let mut headers: Vec<Vec<String>> = Vec::new();
     for record in reader.records() {
@@ -54,37 +52,47 @@ pub(crate) fn read_table(bytes: &[u8], names: &[String]) -> Result<Array, Error>
         if cells.is_empty() || is_header {
             continue;
         }
-        for (column, cell) in (1..).zip(&cells) {
-            let number = dialect.number(cell).filter(|number| number.is_finite());
-            values.push(number.ok_or_else(|| Error::Cell {
-                line: line(),
-                column,
-                text: cell.chars().take(CELL_SHOWN).collect(),
-            })?);
-        }
-        if rows == 0 {
-            columns = cells.len();
-            numbered_header = counts_from_zero(&cells).then(line);
-        } else if let Some(line) = numbered_header {
+        if let Some(line) = numbered_header {
             return Err(Error::NumberedHeader { line });
-        } else if cells.len() != columns {
+        }
+        let Columns { places, width, .. } = match &columns {
+            Some(columns) => columns,
+            None => {
+                numbered_header = counts_from_zero(&cells).then(line);
+                columns.insert(Columns::find(&headers, cells.len(), target)?)
+            }
+        };
+        // Empty cells at the end may be columns, or follow the last.
+        if !(cells.len()..=record.len()).contains(width) {
             return Err(Error::RaggedRow {
                 line: line(),
                 found: cells.len(),
-                expected: columns,
+                expected: *width,
             });
+        }
+        for &place in places {
+            let cell = cells.get(place).copied().unwrap_or_default();
+            let number = dialect.number(cell).filter(|number| number.is_finite());
+            values.push(number.ok_or_else(|| Error::Cell {
+                line: line(),
+                column: place + 1,
+                text: cell.chars().take(CELL_SHOWN).collect(),
+            })?);
         }
         if values.len() > MAX_VALUES {
             return Err(Error::TooManyValues);
         }
         rows += 1;
     }
-    headers.retain(|header| columns > 0 && header.len() == columns);
+    let Columns {
+        places, mut names, ..
+    } = columns.ok_or(Error::Empty)?;
+    if names.len() != target.value_count() {
+        names.clear();
+    }
     Ok(Array {
-        shape: vec![rows, columns],
-        columns: crate::columns::arrange(&mut values, &headers, names)?,
-        values,
-        origin: Origin::Numbers,
+        columns: names,
+        ..Array::held(vec![rows, places.len()], values)
     })
 }
 
@@ -147,6 +155,8 @@ impl Dialect {
             true => Cow::Owned(cell.replace(',', ".")),
             false => Cow::Borrowed(cell),
         };
-        cell.parse().ok()
+        // Typeset text has a minus sign of its own.
+        let parsed = cell.parse().or_else(|_| cell.replace('−', "-").parse());
+        parsed.ok()
     }
 }

@@ -202,12 +202,12 @@ fn several_inputs_and_outputs_are_laid_end_to_end() {
     );
     let layout = |port: &Port| -> Vec<_> {
         (port.tensors())
-            .map(|(tensor, range)| (tensor.name.clone(), range, tensor.is_softmax))
+            .map(|(tensor, range)| (tensor.name.clone(), range))
             .collect()
     };
-    let expected = [("x".into(), 0..2, false), ("gain".into(), 2..3, false)];
+    let expected = [("x".into(), 0..2), ("gain".into(), 2..3)];
     assert_eq!(layout(&graph.input), expected);
-    let expected = [("p".into(), 0..2, true), ("y".into(), 2..3, false)];
+    let expected = [("p".into(), 0..2), ("y".into(), 2..3)];
     assert_eq!(layout(&graph.output), expected);
     assert_eq!([&graph.input.shape, &graph.output.shape], [&[1, 3]; 2]);
     assert_eq!(graph.run(&[4.0, 4.0, 7.0]).values, [0.5, 0.5, -7.0]);

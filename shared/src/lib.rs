@@ -6,9 +6,10 @@
 pub mod envelope;
 mod id;
 mod params;
+pub mod versioned;
 
 pub use id::{Fingerprint, ModelId};
 pub use params::{
-    Frame, GUARD_ALARM, INPUT_REACH, InputError, InputSpec, KeyParams, Origin, OutputSpec,
-    ParamsError, Picture,
+    Frame, GUARD_ALARM, INPUT_REACH, InputError, InputPart, InputSpec, KeyParams, Origin,
+    OutputSpec, ParamsError, Picture,
 };

@@ -149,3 +149,30 @@ fn other_keys_models_and_profiles_are_named() {
     );
     assert!(message(header.expect_model(ModelId([1; 16]))).contains("another model"));
 }
+
+#[test]
+fn only_an_evaluation_key_may_end_in_its_own_appendix() {
+    let header = |kind, key| Header {
+        kind,
+        profile: "toy".into(),
+        key: Fingerprint([key; 16]),
+        model: ModelId::default(),
+        count: 1,
+    };
+    let read = |kind, rest: &[u8]| {
+        let file = [&header(kind, 1).seal(0, b"part"), rest].concat();
+        let mut reader = Reader::new(file.as_slice(), kind)?;
+        reader.next().unwrap()?;
+        Ok::<_, Error>(reader.appendix().map(Vec::from))
+    };
+    let [own, foreign] = [1, 2].map(|key| header(Kind::EvaluationKey, key).seal_appendix(b"{}"));
+    assert_eq!(read(Kind::EvaluationKey, &own).unwrap().unwrap(), b"{}");
+    assert_eq!(read(Kind::EvaluationKey, &[]).unwrap(), None);
+    assert!(matches!(
+        read(Kind::EvaluationKey, &own[..100]),
+        Err(Error::Truncated)
+    ));
+    for (kind, rest) in [(Kind::EvaluationKey, &foreign), (Kind::Input, &own)] {
+        assert!(matches!(read(kind, rest), Err(Error::TrailingBytes)));
+    }
+}

@@ -147,6 +147,55 @@ fn outputs_are_normalised_by_row_and_rounded() {
     assert_eq!(raw.map(f64::to_bits), [-3.25, 0.0].map(f64::to_bits));
 }
 
+/// The document as a model of two inputs and two outputs.
+fn with_parts() -> Value {
+    let mut document = document();
+    document["input"] = json!({
+        "shape": [1, 5], "channel_axis": 0, "ranges": [[0.0, 1.0]], "least_peak": 0.0,
+        "strides": [0, 1], "slots": 8, "picture": null,
+        "parts": [{ "name": "age", "shape": [1] }, { "name": "scan", "shape": [2, 2] }]
+    });
+    let mut class = document["output"].clone();
+    class["name"] = json!("class");
+    let price = json!({ "name": "price", "shape": [1], "probabilities": false, "step": 100.0, "labels": [] });
+    document["output"] = json!({
+        "shape": [1, 3], "probabilities": false, "step": 1.0, "labels": [], "parts": [class, price]
+    });
+    document
+}
+
+#[test]
+fn each_of_several_tensors_is_named_and_finished_in_its_own_way() {
+    let params = parse(&with_parts()).unwrap();
+    let error = params.input.check(&[0.0, 0.0, 0.0, 9.0, 0.0]).unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("\"scan\": the value 9 at [1, 0]")
+    );
+
+    assert_eq!(Vec::from_iter(params.output.gains()), [8.0, 8.0, 0.01]);
+    let mut raw = [6.1, 2.0, 12.3, -0.1, 7.0, -3.9];
+    params.output.finish(&mut raw);
+    assert_eq!(raw, [0.75, 0.25, 1200.0, 0.0, 1.0, -400.0]);
+}
+
+#[test]
+fn parts_must_add_up_to_the_whole() {
+    for (pointer, value) in [
+        ("/input/parts/0/shape", json!([2])),
+        ("/input/parts/0/name", json!("scan")),
+        ("/output/parts/1/shape", json!([0])),
+        ("/output/parts/1/name", json!("\u{1b}[2J")),
+        ("/output/parts/1/step", json!(1e308)),
+    ] {
+        let mut document = with_parts();
+        *document.pointer_mut(pointer).unwrap() = value;
+        let result = parse(&document);
+        assert!(matches!(result, Err(ParamsError::Invalid(_))), "{pointer}");
+    }
+}
+
 #[test]
 fn frames_follow_the_shape_and_then_the_channel_axis() {
     let read = |shape: &[usize], axis| {

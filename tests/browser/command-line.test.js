@@ -5,7 +5,7 @@ import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 
-import { blindsight, scratch, Server } from "./support/blindsight.js";
+import { blindsight, decryptFile, scratch, Server } from "./support/blindsight.js";
 import { calibrateColours, NAME, swatch } from "./support/colours.js";
 import { launchBrowser, Visitor } from "./support/visitor.js";
 
@@ -90,17 +90,9 @@ test("the browser's key and input work on the command line", async () => {
     result,
   );
 
-  const { results } = await blindsight(
-    "decrypt",
-    "-k",
-    key,
-    "-i",
-    result,
-    "-o",
-    scratch("out.npy"),
-  );
-  expectScores(results[0].values);
-  assert.deepEqual((await decrypt(result))[0]?.values, results[0].values);
+  const { values } = await decryptFile(key, result);
+  expectScores(values);
+  assert.deepEqual((await decrypt(result))[0]?.values, values);
 });
 
 test("the command line's key and input work in the browser", async () => {

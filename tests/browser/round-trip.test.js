@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { blindsight, ROOT, SAMPLE, scratch, Server } from "./support/blindsight.js";
+import { blindsight, decryptFile, ROOT, SAMPLE, scratch, Server } from "./support/blindsight.js";
 import { oddPicture, rotatedPhoto } from "./support/pictures.js";
 import { launchBrowser, until, Visitor } from "./support/visitor.js";
 import { KEY_PART, SUBMISSION, Wire } from "./support/wire.js";
@@ -59,18 +59,10 @@ test("a first visit makes keys and gets the command line's answer", async () => 
 
   const key = await visitor.download(() => visitor.press("Export"));
   const result = await visitor.download(() => visitor.press("Save output.enc"));
-  const { results } = await blindsight(
-    "decrypt",
-    "-k",
-    key,
-    "-i",
-    result,
-    "-o",
-    scratch("out.npy"),
-  );
+  const { top } = await decryptFile(key, result);
   assert.deepEqual(
     answer.map(({ label }) => label),
-    results[0].top.map((/** @type {{ label: string }} */ { label }) => label),
+    top.map(({ label }) => label),
   );
 
   assert.equal(answer[0]?.label, "ship");
@@ -82,7 +74,7 @@ test("a first visit makes keys and gets the command line's answer", async () => 
     new Uint8Array(readFileSync(scratch("clear.npy")).subarray(-10 * 8)).buffer,
   );
   answer.forEach(({ probability }, rank) => {
-    assert(Math.abs(probability - Number(clear[results[0].top[rank].index])) < 0.05);
+    assert(Math.abs(probability - Number(clear[Number(top[rank]?.index)])) < 0.05);
   });
 });
 

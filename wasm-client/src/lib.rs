@@ -76,6 +76,18 @@ pub fn key_part(secret: Vec<u8>, part: usize) -> Result<Vec<u8>, JsError> {
     Ok(key.evaluation_part(part))
 }
 
+/// What follows the parts in an evaluation key's file.
+#[wasm_bindgen(js_name = keyAppendix, unchecked_return_type = "Bytes")]
+pub fn key_appendix(secret: Vec<u8>) -> Result<Vec<u8>, JsError> {
+    Ok(read_key(secret)?.evaluation_appendix())
+}
+
+/// The inputs in a table or an array file, one after another.
+#[wasm_bindgen(js_name = readNumbers)]
+pub fn read_numbers(params: &JsKeyParams, file: &[u8]) -> Result<Vec<f32>, JsError> {
+    Ok(blindsight_inputs::read(file, (&params.validated()?.input).into())?.values)
+}
+
 /// Decodes and crops a picture file: the model's input, and the same pixels for display.
 #[wasm_bindgen(
     js_name = readPicture,
@@ -129,16 +141,19 @@ pub fn encrypt(
 #[wasm_bindgen(unchecked_return_type = "Output[]")]
 pub fn decrypt(secret: Vec<u8>, params: &JsKeyParams, file: &[u8]) -> Result<JsValue, JsError> {
     #[derive(Serialize)]
-    struct RankedOutput {
+    struct RankedOutput<'a> {
         flagged: bool,
         classes: Vec<RankedClass>,
+        tensors: Vec<Tensor<'a>>,
         values: Vec<f64>,
     }
 
     let key = read_key(secret)?.with_params(params.validated()?)?;
+    let spec = &key.params().output;
     let rank = |output: Output| RankedOutput {
         flagged: output.flagged,
-        classes: top_classes(&output, &key.params().output),
+        classes: top_classes(&output, spec),
+        tensors: output.tensors(spec).map(Tensor::new).collect(),
         values: output.values,
     };
     let outputs: Vec<_> = key.decrypt(file)?.into_iter().map(rank).collect();
@@ -150,24 +165,46 @@ fn read_key(file: Vec<u8>) -> Result<Key, JsError> {
 }
 
 #[derive(Serialize)]
+struct Tensor<'a> {
+    name: &'a str,
+    shape: &'a [usize],
+    classes: Vec<RankedClass>,
+    values: Vec<f64>,
+}
+
+impl<'a> Tensor<'a> {
+    fn new((spec, output): (&'a OutputSpec, Output)) -> Self {
+        Self {
+            name: &spec.name,
+            shape: &spec.shape,
+            classes: top_classes(&output, spec),
+            values: output.values,
+        }
+    }
+}
+
+#[derive(Serialize)]
 struct RankedClass {
     label: String,
     probability: f64,
 }
 
-/// The likeliest classes of a classifier. One that ends in scores gets their softmax.
+/// The likeliest classes of a classifier. One that ends in scores gets their softmax, unless they
+/// are all from 0 to 1, as a sigmoid for each label gives.
 fn top_classes(output: &Output, spec: &OutputSpec) -> Vec<RankedClass> {
-    if !spec.probabilities && spec.labels.is_empty() {
+    if !spec.is_classifier() {
         return Vec::new();
     }
     // exp(x) / Σ exp(y) = 1 / Σ exp(y - x), which is right even where a term overflows.
     let softmax = |x: f64| 1.0 / output.values.iter().map(|y| (y - x).exp()).sum::<f64>();
+    let is_share = |value: &f64| (-0.01..=1.01).contains(value);
+    let are_probabilities = spec.probabilities || output.values.iter().all(is_share);
     let classes = output.top(spec, TOP_CLASSES).into_iter();
     classes
         .map(|class| RankedClass {
             label: class.label,
-            probability: if spec.probabilities {
-                class.value
+            probability: if are_probabilities {
+                class.value.clamp(0.0, 1.0)
             } else {
                 softmax(class.value)
             },

@@ -5,12 +5,14 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use blindsight_shared::envelope::Kind;
 use serde::Serialize;
 
-use crate::answer::{self, Answer, Flagged};
-use crate::console::Console;
+use crate::answer::{Answer, Flagged};
+use crate::arrays::{self, Tensors};
+use crate::console::{Console, counted};
 use crate::destination::{Destination, Written};
-use crate::files::{About, KeyArgs};
+use crate::files::{self, About, KeyArgs};
 
 /// How many results of a batch are printed for a person.
 const RESULTS_SHOWN: usize = 20;
@@ -26,11 +28,11 @@ pub struct Args {
     #[command(flatten)]
     key: KeyArgs,
 
-    /// The encrypted result, from `inference`
+    /// The encrypted result, from `inference`; or an encrypted input, to see it again
     #[arg(short = 'i', long, value_name = "ENC")]
     ciphertext_input_path: PathBuf,
 
-    /// Where to write the result. The ending .npy is added if it is missing
+    /// Where to write the result. .npy is added, unless the name ends in it or in .npz
     #[arg(short = 'o', long, value_name = "NPY")]
     plaintext_output_path: PathBuf,
 
@@ -47,16 +49,30 @@ struct Report<'a> {
     results: Vec<Answer<'a>>,
 }
 
+#[derive(Serialize)]
+struct Recovered {
+    output: Written,
+    inputs: usize,
+}
+
 pub fn run(args: Args, console: Console) -> Result<()> {
     let (input, given) = (&args.ciphertext_input_path, &args.plaintext_output_path);
     let key = args.key.read()?;
     let destination = |path| Destination::output(path, args.key.paths().chain([input]));
-    let (mut output, with_ending) = (destination(given)?, given.with_added_extension("npy"));
-    if !(given.extension()).is_some_and(|ending| ending.eq_ignore_ascii_case("npy")) {
-        output = destination(&with_ending)?;
-    }
+    // Naming a key is refused, even where the added ending would miss it.
+    destination(given)?;
+    let path = arrays::with_ending(given);
+    let output = destination(&path)?;
 
-    let outputs = key.decrypt(File::open(input).about(input)?).about(input)?;
+    let file = File::open(input).about(input)?;
+    if files::kind_of(input)? == Some(Kind::Input) {
+        let (spec, values) = (&key.params().input, key.decrypt_inputs(file).about(input)?);
+        return console.report(&Recovered {
+            output: output.write(&Tensors::of_input(spec).to_file(&path, &values))?,
+            inputs: values.len() / spec.value_count(),
+        });
+    }
+    let outputs = key.decrypt(file).about(input)?;
     let mut flagged = Flagged::among(&outputs);
     if !args.unreliable {
         flagged = flagged.refuse("nothing was written; --unreliable gives the numbers anyway")?;
@@ -65,7 +81,7 @@ pub fn run(args: Args, console: Console) -> Result<()> {
     let spec = &key.params().output;
     let values: Vec<f64> = outputs.iter().flat_map(|o| &o.values).copied().collect();
     console.report(&Report {
-        output: output.write(&answer::to_npy(spec, &values))?,
+        output: output.write(&Tensors::of_output(spec).to_file(&path, &values))?,
         flagged,
         results: outputs.into_iter().map(|o| Answer::new(o, spec)).collect(),
     })
@@ -84,5 +100,12 @@ impl fmt::Display for Report<'_> {
             }
         }
         write!(f, "{}Wrote {}.", self.flagged.warning(), self.output)
+    }
+}
+
+impl fmt::Display for Recovered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (output, inputs) = (&self.output, counted(self.inputs, "input"));
+        write!(f, "Wrote {output}: {inputs}, which no model has run on.")
     }
 }

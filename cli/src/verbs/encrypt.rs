@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use blindsight_shared::KeyParams;
 use serde::Serialize;
 
 use crate::console::{Console, Progress, counted};
@@ -14,7 +15,7 @@ use crate::files::{self, About, KeyArgs};
 ///
 /// The input is first checked against the model's shape and calibrated range. A picture is cropped,
 /// resized and preprocessed as the key parameters state. Inputs stacked on the first axis become
-/// one batch file.
+/// one batch file. The key is KEY, or KEY.pub for whoever does not hold the secret.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -41,22 +42,37 @@ struct Report {
 
 pub fn run(args: Args, console: Console) -> Result<()> {
     let input = &args.plaintext_input_path;
-    let key = args.key.read()?;
     let output = Destination::output(
         &args.ciphertext_output_path,
         args.key.paths().chain([input]),
     )?;
-    let batch = files::read_inputs(input, (&key.params().input).into())?;
+    let read = |params: &KeyParams| files::read_inputs(input, (&params.input).into());
+    let report = if let Some(key) = args.key.read_public()? {
+        let batch = read(key.params())?;
+        let items = (key.encrypt_items(&batch.values, batch.origin)).about(input)?;
+        write(output, items, batch.count)?
+    } else {
+        let key = args.key.read()?;
+        let batch = read(key.params())?;
+        let items = (key.encrypt_items(&batch.values, batch.origin)).about(input)?;
+        write(output, items, batch.count)?
+    };
+    console.report(&report)
+}
 
-    let items = (key.encrypt_items(&batch.values, batch.origin)).about(input)?;
+fn write(
+    output: Destination,
+    items: impl Iterator<Item = Result<Vec<u8>, blindsight_client::Error>>,
+    count: usize,
+) -> Result<Report> {
     let progress = Progress::bar("Encrypting");
     let items = items.enumerate().map(move |(index, item)| {
-        progress.set(index as f64 / batch.count as f64);
+        progress.set(index as f64 / count as f64);
         Ok(item?)
     });
-    console.report(&Report {
+    Ok(Report {
         output: output.draft(items)?.commit()?,
-        count: batch.count,
+        count,
     })
 }
 

@@ -45,7 +45,11 @@ pub fn run(args: Args, console: Console) -> Result<()> {
     let public_path = args.secret_key_path.with_added_extension("pub");
     let public = Destination::key(&public_path, Kind::EvaluationKey)?;
 
-    let public = public.draft(evaluation_parts(&key).map(Ok))?;
+    let public = public.draft(
+        evaluation_parts(&key)
+            .chain([key.evaluation_appendix()])
+            .map(Ok),
+    )?;
     console.report(&Report {
         secret_key: secret.write(&key.to_bytes())?,
         evaluation_key: public.commit()?,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use blindsight_compiler::{DomainMode, Method, Options, ReluMode, Security, Source};
+use blindsight_compiler::{DomainMode, Method, Options, ReluMode, Sample, Security, Source};
 use blindsight_inputs::{Target, read_labels};
 use blindsight_shared::Picture;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -29,7 +29,8 @@ pub struct Args {
     #[arg(short, long, value_name = "ONNX")]
     model_path: PathBuf,
 
-    /// A few hundred typical inputs: a stacked array, a table, or a zip, npz or folder of them
+    /// A few hundred typical inputs: a stacked array, a table, or a zip, npz or folder of them. Or
+    /// an array of just a lower and an upper bound
     #[arg(short, long, value_name = "DATA")]
     calibration_data_path: PathBuf,
 
@@ -123,21 +124,14 @@ pub fn run(args: Args, console: Console) -> Result<()> {
     let labels = args.labels.as_deref().map(labels).transpose()?;
     let Preprocessing { scale, mean, std } = args.preprocessing;
     let picture = scale.map(|scale| Picture { scale, mean, std });
-    let target = Target {
-        shape: source.input_shape(),
-        channel_axis: 1,
-        picture: picture.as_ref(),
-        columns: &[],
-    };
-    let batch = files::read_inputs(data, target)?;
-
+    let (sample, columns) = read_sample(&source, data, picture.as_ref())?;
     let options = Options {
         picture,
         labels: labels.unwrap_or_default(),
-        columns: batch.columns,
+        columns,
     };
     let progress = Progress::bar("Calibrating");
-    let calibrated = source.calibrate(&batch.values, options, &|done| progress.set(done))?;
+    let calibrated = source.calibrate_on(sample, options, &|done| progress.set(done))?;
     drop(progress);
 
     let params_file = params_file.draft([Ok(calibrated.key_params.to_json())])?;
@@ -146,6 +140,49 @@ pub fn run(args: Args, console: Console) -> Result<()> {
         key_params: params_file.commit()?,
         plan: calibrated.report,
     })
+}
+
+/// Streams the calibration data. If they are a table with a header, its columns' names come too.
+fn read_sample<'a>(
+    source: &'a Source,
+    path: &Path,
+    picture: Option<&Picture>,
+) -> Result<(Sample<'a>, Vec<String>)> {
+    let parts = source.input_parts();
+    // scikit-learn exports a data frame as one input for each column.
+    let are_columns = source.input_shape().iter().product::<usize>() == parts.len();
+    let names = parts
+        .iter()
+        .filter(|_| are_columns)
+        .map(|part| part.name.clone());
+    let names: Vec<String> = names.collect();
+    let target = Target {
+        picture,
+        columns: &names,
+        parts: &parts,
+        ..Target::numbers(source.input_shape())
+    };
+    let (mut data, mut columns) = (files::open_data(path)?, names.clone());
+    if let Some([lower, upper]) = data.bounds(target) {
+        tracing::info!(lower, upper, "the calibration data are two bounds");
+        let sample = source.bounds(lower.into(), upper.into()).about(path)?;
+        return Ok((sample, columns));
+    }
+
+    let (mut sample, progress) = (
+        source.sample(),
+        Progress::bar("Reading the calibration data"),
+    );
+    let streamed = data.stream(target, |batch, done| {
+        sample.add(&batch.values)?;
+        progress.set(done);
+        if columns.is_empty() {
+            columns = batch.columns;
+        }
+        Ok(())
+    });
+    streamed.about(path)?;
+    Ok((sample, columns))
 }
 
 fn calibrated_beside(model: &Path) -> PathBuf {

@@ -4,6 +4,7 @@ mod decrypt;
 mod demo;
 mod encrypt;
 mod inference;
+mod inspect;
 mod keygen;
 mod keyparams;
 mod node;
@@ -26,6 +27,7 @@ pub enum Verb {
     Inference(inference::Args),
     Decrypt(decrypt::Args),
     Simulate(simulate::Args),
+    Inspect(inspect::Args),
     Serve(serve::Args),
     Worker(worker::Args),
     Token(token::Args),
@@ -33,6 +35,11 @@ pub enum Verb {
 }
 
 impl Verb {
+    /// Whether the verb logs in its own way, asked or not.
+    pub fn keeps_a_log(&self) -> bool {
+        matches!(self, Self::Serve(_) | Self::Worker(_))
+    }
+
     pub fn run(self, console: Console) -> Result<()> {
         match self {
             Self::Demo(args) => demo::run(args, console),
@@ -42,6 +49,7 @@ impl Verb {
             Self::Inference(args) => inference::run(args, console),
             Self::Decrypt(args) => decrypt::run(args, console),
             Self::Simulate(args) => simulate::run(args, console),
+            Self::Inspect(args) => inspect::run(args, console),
             Self::Serve(args) => serve::run(args, console),
             Self::Worker(args) => worker::run(args, console),
             Self::Token(args) => token::run(args, console),

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::answer::{self, Flagged};
+use crate::answer::Flagged;
+use crate::arrays::Tensors;
 use crate::console::{Console, Progress, counted};
 use crate::destination::{Destination, Written};
 use crate::files::{self, About};
@@ -29,7 +30,7 @@ pub struct Args {
     #[arg(short = 'i', long, value_name = "INPUTS")]
     plaintext_input_path: PathBuf,
 
-    /// Where to write the outputs, stacked on the first axis
+    /// Where to write the outputs, stacked on the first axis. An .npz file has each output by name
     #[arg(short = 'o', long, value_name = "NPY")]
     plaintext_output_path: PathBuf,
 }
@@ -55,8 +56,9 @@ pub fn run(args: Args, console: Console) -> Result<()> {
     drop(progress);
 
     let values: Vec<f64> = simulation.outputs.into_iter().map(f64::from).collect();
+    let file = Tensors::of_output(&params.output).to_file(&args.plaintext_output_path, &values);
     console.report(&Report {
-        output: output.write(&answer::to_npy(&params.output, &values))?,
+        output: output.write(&file)?,
         flagged: Flagged {
             indices: simulation.flagged,
             count: batch.count,

@@ -28,7 +28,7 @@ pub fn curl(here: &Sandbox, server: &Server, path: &str, arguments: &[&str]) -> 
 fn with_no_folder_it_serves_the_bundled_model_and_the_page() {
     let here = Sandbox::new("serve-bundled");
     let mut server = Server::with(&here, "--listen 127.0.0.1:0");
-    assert_eq!(server.report["models"], json!(["resnet20"]));
+    assert_eq!(server.report["models"], json!(["lenet5", "resnet20"]));
     assert!(Path::new(server.report["database"].as_str().unwrap()).starts_with(here.path("")));
 
     let (status, page) = curl(&here, &server, "/", &["--include"]);

@@ -49,7 +49,7 @@ fn files_of_another_kind_are_named_as_such() {
         (inference(PUBLIC, OUTPUT), "this is an encrypted result"),
         (inference(PUBLIC, "../scene/input.npy"), "not an encrypted"),
         (decrypt(PUBLIC, OUTPUT), "this is an evaluation key"),
-        (decrypt(SECRET, INPUT), "this is an encrypted input"),
+        (decrypt(SECRET, PUBLIC), "this is an evaluation key"),
         (format!("keygen -i {SECRET} -o KEY"), "not Blindsight key"),
     ] {
         here.refuses(&line, cause);
@@ -117,4 +117,31 @@ fn an_output_replaces_only_an_older_output() {
     let first = here.read("x.enc");
     here.text(&encrypt("x.enc"));
     assert!(here.read("x.enc") != first, "encryption is randomised");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_write_leaves_nothing_behind() {
+    use std::process::{Command, Stdio};
+
+    let here = beside_scene("interrupted");
+    let many = crate::scene::input().repeat(20_000);
+    here.write_array("many.npy", &[20_000, 3, 8, 8], &many);
+    let before = here.listing();
+    let mut command = here.command(&format!("encrypt -k {SECRET} -i many.npy -o many.enc"));
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    let has_begun = |name| {
+        let length = here.path("").join(&name).metadata().map(|file| file.len());
+        !before.contains_key(&name) && length.is_ok_and(|length| length > 0)
+    };
+    while !here.listing().into_keys().any(has_begun) {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    let mut kill = Command::new("sh");
+    kill.args(["-c", &format!("kill -INT {}", child.id())]);
+    assert!(kill.status().unwrap().success());
+    let message = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    assert_eq!(message, "error: interrupted; nothing was written\n");
+    assert_eq!(here.listing(), before);
 }

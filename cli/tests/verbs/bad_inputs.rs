@@ -54,3 +54,13 @@ fn errors_are_json_too() {
         );
     }
 }
+
+#[test]
+fn the_tiniest_numbers_are_the_zeros_that_they_round_to() {
+    let here = beside_scene("tiny");
+    let tiny = [1e-300, 5e-324, f64::from(f32::MIN_POSITIVE) / 2.0, -0.0].repeat(VALUES / 4);
+    here.write("tiny.npy", blindsight_inputs::write_npy(&[VALUES], &tiny));
+    here.text("encrypt -k ../scene/KEY -i tiny.npy -o tiny.enc");
+    here.text("decrypt -k ../scene/KEY -i tiny.enc -o zeros.npy");
+    assert_eq!(here.read_array("zeros.npy").1, [0.0; VALUES]);
+}

@@ -67,3 +67,18 @@ fn a_model_must_be_calibrated_before_it_runs() {
         here.refuses(&format!("{verb} -m ../scene/unit.onnx -o out"), "keyparams");
     }
 }
+
+#[test]
+fn an_archive_that_unpacks_without_bound_is_refused() {
+    let (here, data) = with_model_and_data("unbounded");
+    let array = blindsight_inputs::write_npy(
+        &[VALUES],
+        &Vec::from_iter(data[..VALUES].iter().map(|&x| x.into())),
+    );
+    let mut archive = blindsight_inputs::write_npz([("x", array)]);
+    // The entry of the central directory has the unpacked size at offset 24.
+    let entry = archive.windows(4).position(|bytes| bytes == b"PK\x01\x02");
+    archive[entry.unwrap() + 24..][..4].copy_from_slice(&4_000_000_000_u32.to_le_bytes());
+    here.write("data.npy", archive);
+    here.refuses(KEYPARAMS, "unpacks to 4000000000");
+}

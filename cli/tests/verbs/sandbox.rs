@@ -48,9 +48,13 @@ impl Sandbox {
 
     /// Runs `blindsight` with the words of `line`.
     pub fn run(&self, line: &str) -> Output {
+        self.command(line).output().unwrap()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_blindsight"));
         command.args(line.split_whitespace()).current_dir(&self.0);
-        command.output().unwrap()
+        command
     }
 
     /// Runs a line that must succeed, and gives its standard output.
@@ -83,9 +87,11 @@ impl Sandbox {
         message
     }
 
-    fn listing(&self) -> BTreeMap<OsString, SystemTime> {
+    pub fn listing(&self) -> BTreeMap<OsString, SystemTime> {
         let entries = fs::read_dir(&self.0).unwrap().map(Result::unwrap);
-        let changed = |entry: &fs::DirEntry| entry.metadata().unwrap().modified().unwrap();
-        entries.map(|e| (e.file_name(), changed(&e))).collect()
+        // A running verb's temporary file may be gone before it is looked at.
+        let changed = |entry: &fs::DirEntry| entry.metadata().ok()?.modified().ok();
+        let files = entries.filter_map(|entry| Some((entry.file_name(), changed(&entry)?)));
+        files.collect()
     }
 }

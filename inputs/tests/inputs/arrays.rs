@@ -10,7 +10,7 @@ fn zeros(shape: &[usize]) -> Vec<u8> {
     write_npy(shape, &vec![0.0; shape.iter().product()])
 }
 
-fn npy_with_header(header: &str) -> Vec<u8> {
+pub fn npy_with_header(header: &str) -> Vec<u8> {
     let length = (header.len() as u16).to_le_bytes();
     [b"\x93NUMPY\x01\x00", &length[..], header.as_bytes()].concat()
 }
@@ -96,9 +96,11 @@ fn a_damaged_member_is_refused() {
 
 #[test]
 fn a_header_cannot_ask_for_unbounded_work() {
-    let huge = "{'descr': '<f4', 'fortran_order': False, 'shape': (1000000, 1000000)}";
+    let huge = "{'descr': '<f4', 'fortran_order': True, 'shape': (1000000, 1000000)}";
     let result = read(&npy_with_header(huge), target(SHAPE));
     assert!(matches!(result, Err(Error::TooManyValues)));
+    let endless = "{'descr': '<f4', 'fortran_order': False, 'shape': (1000000000000, 24)}";
+    assert!(refusal(&npy_with_header(endless), target(SHAPE)).contains("truncated"));
     let result = read(&npy_with_header(&"(".repeat(5000)), target(SHAPE));
     assert!(matches!(result, Err(Error::NotNumeric(_))));
 }
@@ -115,7 +117,7 @@ fn unpacking_is_bounded_whatever_size_is_declared() {
         }
         refusal(&bytes, target(SHAPE))
     };
-    assert!(declaring(3 << 29).contains("limit of 2 GiB"));
+    assert!(declaring(1 << 28).contains("limit of 250 times its size"));
     assert!(declaring(10).starts_with("in \"data/a.npy\""));
 }
 
@@ -124,6 +126,7 @@ fn unclear_archives_are_explained() {
     let message = |name: &str| refusal(&FILES[name], target(SHAPE));
     let listing = r#""train_y.npy" [2], "train_x.npy" [2, 3, 2, 4], "test_x.npy" [2, 3, 2, 4]"#;
     assert!(message("data-set").contains(listing));
+    assert!(message("two-stacks").contains("not clear which are the inputs"));
     assert!(message("misfit").contains("in \"b.npy\": the data have shape [5]"));
     assert!(message("no-members").contains("no data"));
 }

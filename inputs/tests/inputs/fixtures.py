@@ -31,6 +31,12 @@ def npy(array: NDArray[Any]) -> bytes:
     return file.getvalue()
 
 
+def npz(*unnamed: NDArray[Any], **named: Any) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, *unnamed, **named)
+    return file.getvalue()
+
+
 def encoded(image: Image.Image, kind: str, **options: object) -> bytes:
     file = io.BytesIO()
     image.save(file, kind, **options)
@@ -58,12 +64,28 @@ def arrays() -> Files:
     yield "not-numeric/objects", npy(stack.astype(object))
     yield "not-numeric/records", npy(np.zeros(2, dtype=[("a", "f4"), ("b", "f4")]))
 
-    file = io.BytesIO()
-    np.savez(file, *stack)
-    yield "archives/one-array-each", file.getvalue()
+    yield "archives/one-array-each", npz(*stack)
     file = io.BytesIO()
     np.savez_compressed(file, x=stack)
     yield "archives/one-stack", file.getvalue()
+    yield "numbered-stacks", npz(stack, stack[:1])
+    yield "bounds", npz(np.array([-512, 0], np.int32))
+    facts = np.array([[100, 101], [102, 103]])
+    yield "parts/by-name", npz(labels=np.zeros(2), facts=facts, **{"scan/x:0": stack})
+    yield "parts/by-position", npz(stack, facts)
+    yield "parts/flat", npy(np.hstack([stack.reshape(2, -1), facts]))
+    yield (
+        "parts/folders",
+        zipped(
+            {
+                "data/facts.csv": b"a,b\n100,101\n102,103",
+                "data/scan/x:0/first.npy": npy(stack[0]),
+                "data/scan/x:0/second.npy": npy(stack[1]),
+            }
+        ),
+    )
+    yield "part-missing", npz(facts=facts)
+    yield "parts-uneven", npz(stack, facts[0])
     folder = {
         "data/": b"",
         "data/.DS_Store": b"\0",
@@ -72,9 +94,8 @@ def arrays() -> Files:
         "__MACOSX/data/._a.npy": b"\0",
     }
     yield "archives/zipped-folder", zipped(folder)
-    file = io.BytesIO()
-    np.savez(file, train_y=np.zeros(2), train_x=stack, test_x=stack)
-    yield "data-set", file.getvalue()
+    yield "data-set", npz(train_y=np.zeros(2), train_x=stack, test_x=stack)
+    yield "two-stacks", npz(inputs=stack, targets=stack)
     yield "misfit", zipped({"a.npy": npy(stack[0]), "b.npy": npy(np.zeros(5))})
     yield "no-members", zipped({})
 

@@ -1,6 +1,8 @@
 //! Files written by NumPy and Pillow are read as they meant them, and bad ones are named.
 
 mod arrays;
+mod calibration;
+mod parts;
 mod pictures;
 mod text;
 
@@ -39,12 +41,7 @@ fn files(prefix: &str) -> Vec<(&'static String, &'static Vec<u8>)> {
 }
 
 fn target(shape: &[usize]) -> Target<'_> {
-    Target {
-        shape,
-        channel_axis: 1,
-        picture: None,
-        columns: &[],
-    }
+    Target::numbers(shape)
 }
 
 /// The message with which a file is refused.

@@ -53,10 +53,9 @@ fn a_picture_of_the_models_size_is_preprocessed_pixel_for_pixel() {
     };
     let crop = |shape, channel_axis| {
         let target = Target {
-            shape,
             channel_axis,
             picture: Some(&picture),
-            columns: &[],
+            ..target(shape)
         };
         Crop::from_rgba(2, 1, &rgba, target).unwrap()
     };

@@ -14,7 +14,9 @@ fn utf16(text: &str) -> Vec<u8> {
 #[test]
 fn a_table_is_the_same_however_it_was_saved() {
     let wide = utf16("größe\tb\tc\r\n1\t2.5\t-3\r\n4\t5\t600\r\n");
-    let tables: [&[u8]; 10] = [
+    let tables: [&[u8]; 12] = [
+        "1,2.5,−3\n4,5,600".as_bytes(),
+        b",a,b,c\n0,1,2.5,-3\n1,4,5,600\n",
         b"1,2.5,-3\n4,5,600",
         b"\xef\xbb\xbf1,2.5,-3\r\n4,5,600\r\n\r\n",
         b"gr\xf6\xdfe,b,c\r1,2.5,-3\r4,5,600\r",
@@ -41,13 +43,20 @@ fn columns_are_matched_by_name() {
         columns: &calibration.columns,
         ..target(SHAPE)
     };
-    for table in ["height,AGE,mass\nm,y,kg\n3,1,2\n6,4,5", "1,2,3\n4,5,6"] {
+    for table in [
+        "height,AGE,mass\nm,y,kg\n3,1,2\n6,4,5",
+        "name,age,mass,height,note\nAda,1,2,3,\nBo,4,5,6,tall",
+        "1,2,3\n4,5,6",
+    ] {
         assert_eq!(
             read(table.as_bytes(), named).unwrap().values,
             [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]
         );
     }
     assert!(refusal(b"age,weight,height\n1,2,3", named).contains("no column named \"Mass\""));
+    assert!(refusal(b"age,mass\n1,2", named).contains("no column named \"height\""));
+    assert!(refusal(b"age,age,mass,height\n1,1,2,3", named).contains("several columns named"));
+    assert!(refusal(b"id,age,mass,height,note\n1,2,3,4", named).contains("line 2 has 4 values"));
 }
 
 #[test]

@@ -10,7 +10,8 @@ pub fn class_labels(graph: &GraphProto) -> Vec<String> {
             .map(|text| String::from_utf8_lossy(text).into_owned())
             .collect()
     };
-    let mut attributes = graph.node.iter().flat_map(|node| &node.attribute);
+    // The last list is the whole model's: one-against-the-rest has a binary classifier for each class.
+    let mut attributes = graph.node.iter().rev().flat_map(|node| &node.attribute);
     let listed = attributes.find_map(|attribute| match attribute.name.as_str() {
         "classlabels_strings" => Some(texts(&attribute.strings)),
         "classlabels_ints" | "classlabels_int64s" => {

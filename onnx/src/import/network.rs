@@ -192,10 +192,7 @@ impl Network {
 
     /// The graph that computes the named `outputs`.
     pub fn finish(self, outputs: &[(&str, &Tensor)]) -> Result<Graph, Fault> {
-        let port = |&(name, tensor): &(&str, &Tensor)| Port {
-            is_softmax: self.scores_of(tensor).is_some(),
-            ..Port::new(name, &tensor.shape)
-        };
+        let port = |&(name, tensor): &(&str, &Tensor)| Port::new(name, &tensor.shape);
         let output = Port::joined(outputs.iter().map(port).collect());
         let (readout, scores) = match outputs {
             [(_, only)] => (Affine::clone(&only.affine), self.scores_of(only).cloned()),

@@ -120,7 +120,9 @@ fn log_softmax(node: &Node, network: &mut Network) -> Lowered {
 }
 
 fn log_probabilities(scores: &Tensor, axes: &[usize], network: &mut Network) -> Lowered {
-    scores.minus(&network.tournament(scores, axes, Softplus)?)
+    let mut logarithms = scores.minus(&network.tournament(scores, axes, Softplus)?)?;
+    logarithms.formula = Some(Formula::bounded(&logarithms, (f64::NEG_INFINITY, 0.0)));
+    Ok(logarithms)
 }
 
 fn softmax(node: &Node, network: &mut Network) -> Lowered {
@@ -134,8 +136,7 @@ pub fn probabilities(scores: &Tensor, axes: &[usize], network: &mut Network) -> 
         // Each class's score less the other's is twice its own less their sum.
         network.activate(&scores.scaled(2.0)?.minus(&scores.sum(axes)?)?, Sigmoid)
     } else {
-        let mut exponents = log_probabilities(scores, axes, network)?;
-        exponents.formula = Some(Formula::bounded(&exponents, (f64::NEG_INFINITY, 0.0)));
+        let exponents = log_probabilities(scores, axes, network)?;
         network.activate(&exponents, Exp)
     };
     if axes

@@ -5,7 +5,7 @@ use axum::{
     extract::{Path, Request, State},
     http::StatusCode,
 };
-use blindsight_shared::envelope::OVERHEAD_BYTES;
+use blindsight_shared::envelope::{self, Envelope, Kind, MAX_APPENDIX_BYTES, OVERHEAD_BYTES};
 use bytes::Bytes;
 use tokio::task::block_in_place;
 
@@ -101,12 +101,18 @@ pub(super) async fn put_all_parts(
         .iter()
         .map(|bytes| OVERHEAD_BYTES + bytes)
         .collect();
-    let mut upload = Upload::new(request, sizes.iter().sum(), "an evaluation key")?;
+    let limit = sizes.iter().sum::<usize>() + MAX_APPENDIX_BYTES;
+    let mut upload = Upload::new(request, limit, "an evaluation key")?;
     for (part, size) in sizes.into_iter().enumerate() {
         let file = upload.next(size, &app.room, &key_set).await?;
         store(&app, &mut key_set, part, file).await?;
     }
+    // Key parameters may follow, for `encrypt`. A key set belongs to no model, so they are not kept.
+    let rest = upload.next(MAX_APPENDIX_BYTES, &app.room, &key_set).await?;
     upload.finish().await?;
+    if !rest.is_empty() {
+        Envelope::open(&rest, Kind::Appendix).map_err(|_| envelope::Error::TrailingBytes)?;
+    }
     describe(&app, &key_set).await.map(Json)
 }
 

@@ -124,12 +124,12 @@ pub fn key_params(model: u8) -> KeyParams {
             strides: vec![1],
             slots: 1,
             picture: None,
+            parts: Vec::new(),
         },
         output: OutputSpec {
             shape: vec![1],
-            probabilities: false,
             step: 0.5,
-            labels: vec![],
+            ..OutputSpec::default()
         },
     }
 }

@@ -119,7 +119,11 @@ fn a_size_is_refused_whether_or_not_it_is_declared() {
     let long = [key_file(7), vec![0]].concat();
     chunked
         .send("PUT", "/v2/keys/parts", &long)
-        .expect_error(413, "an evaluation key");
+        .expect_error(400, "extra bytes follow");
+    let appendix = header(Kind::EvaluationKey, 7, 0, 1).seal_appendix(b"{}");
+    chunked
+        .send("PUT", "/v2/keys/parts", &[key_file(7), appendix].concat())
+        .expect(200);
 }
 
 #[test]

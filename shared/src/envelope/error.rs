@@ -118,7 +118,9 @@ impl Error {
 fn source_of(kind: Kind) -> &'static str {
     match kind {
         Kind::SecretKey => "give the file from `keygen` whose name does not end in .pub",
-        Kind::EvaluationKey => "give the file from `keygen` whose name ends in .pub",
+        Kind::EvaluationKey | Kind::Appendix => {
+            "give the file from `keygen` whose name ends in .pub"
+        }
         Kind::Input => "give a file that `encrypt` wrote",
         Kind::Output => "give a file that `inference` wrote",
     }

@@ -135,8 +135,8 @@ pub(super) fn kind_of(start: &[u8]) -> Option<Kind> {
 }
 
 fn kind_from_code(code: u16) -> Option<Kind> {
-    use Kind::{EvaluationKey, Input, Output, SecretKey};
-    [SecretKey, EvaluationKey, Input, Output]
+    use Kind::{Appendix, EvaluationKey, Input, Output, SecretKey};
+    [SecretKey, EvaluationKey, Input, Output, Appendix]
         .into_iter()
         .find(|&kind| kind as u16 == code)
 }

@@ -37,8 +37,11 @@ pub(crate) use layout::is_profile_name;
 pub use layout::{HEADER_BYTES, MAX_PAYLOAD_BYTES, OVERHEAD_BYTES, VERSION};
 pub use reader::Reader;
 
-use crate::{Fingerprint, ModelId};
+use crate::{Fingerprint, KeyParams, ModelId};
 use layout::{Preamble, verify};
+
+/// The most bytes that follow the parts of an evaluation key.
+pub const MAX_APPENDIX_BYTES: usize = OVERHEAD_BYTES + KeyParams::MAX_JSON_BYTES;
 
 /// What a file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +54,8 @@ pub enum Kind {
     Input = 3,
     /// Encrypted results.
     Output = 4,
+    /// The key parameters that may follow an evaluation key, so that it can encrypt.
+    Appendix = 5,
 }
 
 impl Kind {
@@ -69,6 +74,7 @@ impl fmt::Display for Kind {
             Self::EvaluationKey => "an evaluation key",
             Self::Input => "an encrypted input",
             Self::Output => "an encrypted result",
+            Self::Appendix => "the end of an evaluation key",
         })
     }
 }
@@ -111,6 +117,34 @@ impl Header {
             .zip(results)
             .map(|(index, result)| header.seal(index, result));
         envelopes.collect::<Vec<_>>().concat()
+    }
+
+    /// Wraps the key parameters that follow this evaluation key's parts.
+    pub fn seal_appendix(&self, key_params: &[u8]) -> Vec<u8> {
+        self.of_appendix().seal(0, key_params)
+    }
+
+    /// Checks all the bytes after this file's last envelope, and gives the key parameters if they
+    /// are an evaluation key's appendix.
+    fn open_appendix<'a>(&self, rest: &'a [u8]) -> Result<Option<&'a [u8]>, Error> {
+        if rest.is_empty() {
+            return Ok(None);
+        }
+        match (self.kind, Envelope::open(rest, Kind::Appendix)) {
+            (Kind::EvaluationKey, Ok(appendix)) if appendix.header == self.of_appendix() => {
+                Ok(Some(appendix.payload))
+            }
+            (Kind::EvaluationKey, Err(error @ (Error::Truncated | Error::Altered))) => Err(error),
+            _ => Err(Error::TrailingBytes),
+        }
+    }
+
+    fn of_appendix(&self) -> Self {
+        Self {
+            kind: Kind::Appendix,
+            count: 1,
+            ..self.clone()
+        }
     }
 
     /// Refuses a file made under another profile.

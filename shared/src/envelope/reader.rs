@@ -3,14 +3,14 @@
 use std::io::Read;
 
 use super::layout::{HEADER_BYTES, OVERHEAD_BYTES, Preamble, verify};
-use super::{Error, Header, Kind};
+use super::{Error, Header, Kind, MAX_APPENDIX_BYTES};
 
 /// The most memory that is set aside on a header's word alone, before the bytes have arrived.
 const RESERVE_LIMIT: usize = 16 << 20;
 
 /// Yields the checked payloads of a file in order, holding one at a time. It ends at an error.
 ///
-/// The last payload is yielded only if the file ends with it.
+/// The last payload is yielded only if the file ends with it, or with an intact appendix.
 pub struct Reader<R> {
     source: R,
     header: Header,
@@ -18,6 +18,7 @@ pub struct Reader<R> {
     index: u32,
     /// The bytes of the next envelope that have been read already.
     pending: Vec<u8>,
+    appendix: Option<Vec<u8>>,
 }
 
 impl<R: Read> Reader<R> {
@@ -31,12 +32,18 @@ impl<R: Read> Reader<R> {
             header,
             index: 0,
             pending,
+            appendix: None,
         })
     }
 
     /// What the file says of itself.
     pub fn header(&self) -> &Header {
         &self.header
+    }
+
+    /// The key parameters at the end of an evaluation key, once all of its parts have been read.
+    pub fn appendix(&self) -> Option<&[u8]> {
+        self.appendix.as_deref()
     }
 
     fn read_payload(&mut self) -> Result<Vec<u8>, Error> {
@@ -58,8 +65,10 @@ impl<R: Read> Reader<R> {
             return Err(Error::Truncated);
         }
         verify(&bytes)?;
-        if index + 1 == header.count && fill(&mut self.source, &mut self.pending, 1)? {
-            return Err(Error::TrailingBytes);
+        if index + 1 == header.count {
+            let mut rest = self.source.by_ref().take(MAX_APPENDIX_BYTES as u64 + 1);
+            rest.read_to_end(&mut self.pending)?;
+            self.appendix = header.open_appendix(&self.pending)?.map(Vec::from);
         }
         bytes.truncate(HEADER_BYTES + length);
         bytes.drain(..HEADER_BYTES);

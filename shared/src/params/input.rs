@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Frame, MAX_VALUES, ParamsError, Picture, check_shape, require};
+use super::{Frame, MAX_VALUES, ParamsError, Picture, check_parts, check_shape, places, require};
 
 /// The largest magnitude that a slot may hold. The calibrated range maps to `-1..=1`.
 pub const INPUT_REACH: f64 = 4.0;
@@ -15,7 +15,7 @@ const PEAK_SPREAD: f64 = 32.0;
 /// What a model takes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InputSpec {
-    /// The ONNX shape, with a dynamic batch axis fixed to 1.
+    /// The ONNX shape, with a dynamic batch axis fixed to 1; `[1, total]` if there are parts.
     pub shape: Vec<usize>,
     /// The axis along which the calibrated range varies.
     pub channel_axis: usize,
@@ -33,6 +33,18 @@ pub struct InputSpec {
     /// The name of each value, if the calibration data were a table with a header.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub columns: Vec<String>,
+    /// The model's input tensors, if it has several. Their values are laid end to end.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<InputPart>,
+}
+
+/// One of a model's several input tensors.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputPart {
+    /// Its name in the model.
+    pub name: String,
+    /// Its ONNX shape, with a dynamic batch axis fixed to 1.
+    pub shape: Vec<usize>,
 }
 
 /// Where the values of an input come from.
@@ -54,6 +66,15 @@ pub enum InputError {
         /// Its place in the batch.
         index: usize,
         /// What is wrong with it.
+        error: Box<InputError>,
+    },
+
+    /// A value of a named tensor or column is at fault.
+    #[error("in {name:?}: {error}")]
+    Named {
+        /// The name.
+        name: String,
+        /// What is wrong there.
         error: Box<InputError>,
     },
 
@@ -113,7 +134,7 @@ impl InputSpec {
     /// The slot of the `element`th value in row-major order.
     pub fn slot_of(&self, element: usize) -> usize {
         let strides = self.strides.iter().rev();
-        let indices = self.indices_from_last(element);
+        let indices = indices_from_last(&self.shape, element);
         indices.zip(strides).map(|(i, stride)| i * stride).sum()
     }
 
@@ -183,17 +204,31 @@ impl InputSpec {
         if self.slot_value(element, value).abs() <= INPUT_REACH {
             return Ok(());
         }
-        let mut position: Vec<usize> = self.indices_from_last(element).collect();
+        let lengths = self.parts.iter().map(|part| part.shape.iter().product());
+        let mut parts = self.parts.iter().zip(places(lengths));
+        let (name, shape, offset) = match parts.find(|(_, place)| place.contains(&element)) {
+            Some((part, place)) => (Some(&part.name), &part.shape, element - place.start),
+            None => (self.columns.get(element), &self.shape, element),
+        };
+        let mut position: Vec<usize> = indices_from_last(shape, offset).collect();
         position.reverse();
-        if !value.is_finite() {
-            return Err(InputError::NotFinite { position, value });
-        }
         let [lower, upper] = self.ranges[self.channel_of(element)].map(|bound| bound as f32);
-        Err(InputError::OutOfRange {
-            position,
-            value,
-            lower,
-            upper,
+        let error = if value.is_finite() {
+            InputError::OutOfRange {
+                position,
+                value,
+                lower,
+                upper,
+            }
+        } else {
+            InputError::NotFinite { position, value }
+        };
+        Err(match name.cloned() {
+            Some(name) => InputError::Named {
+                name,
+                error: Box::new(error),
+            },
+            None => error,
         })
     }
 
@@ -214,16 +249,10 @@ impl InputSpec {
         Ok(())
     }
 
-    fn indices_from_last(&self, mut element: usize) -> impl Iterator<Item = usize> {
-        self.shape.iter().rev().map(move |size| {
-            let index = element % size;
-            element /= size;
-            index
-        })
-    }
-
     pub(super) fn validate(&self) -> Result<(), ParamsError> {
         check_shape("input", &self.shape)?;
+        let parts = self.parts.iter().map(|part| (&*part.name, &*part.shape));
+        check_parts("input", &self.shape, parts)?;
         require(
             self.shape.get(self.channel_axis) == Some(&self.ranges.len()),
             "the input needs one range for each index of its channel axis",
@@ -262,4 +291,12 @@ impl InputSpec {
         let mut taken = vec![false; self.slots];
         (0..self.value_count()).all(|at| !std::mem::replace(&mut taken[self.slot_of(at)], true))
     }
+}
+
+fn indices_from_last(shape: &[usize], mut element: usize) -> impl Iterator<Item = usize> {
+    shape.iter().rev().map(move |size| {
+        let index = element % size;
+        element /= size;
+        index
+    })
 }

@@ -4,13 +4,16 @@ mod input;
 mod output;
 mod picture;
 
+use std::collections::HashSet;
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-pub use input::{INPUT_REACH, InputError, InputSpec, Origin};
+pub use input::{INPUT_REACH, InputError, InputPart, InputSpec, Origin};
 pub use output::{GUARD_ALARM, OutputSpec};
 pub use picture::{Frame, Picture};
 
-use crate::{ModelId, envelope::is_profile_name};
+use crate::{ModelId, envelope::is_profile_name, versioned};
 
 /// The most values or slots of one input or output.
 const MAX_VALUES: usize = 1 << 24;
@@ -71,19 +74,15 @@ impl KeyParams {
 
     /// Parses and validates key parameters from outside.
     pub fn from_json(json: &[u8]) -> Result<Self, ParamsError> {
-        /// The one field that every format has, read first because the others may have changed.
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-
         if json.len() > Self::MAX_JSON_BYTES {
             return Err(ParamsError::TooLarge);
         }
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-        let Versioned { format } = serde_json::from_slice(json).map_err(ParamsError::Malformed)?;
-        check_format(format)?;
-        let params: Self = serde_json::from_slice(json).map_err(ParamsError::Malformed)?;
+        let params: Self =
+            versioned::from_json(json, Self::FORMAT).map_err(|error| match error {
+                versioned::Error::Malformed(error) => ParamsError::Malformed(error),
+                versioned::Error::Newer(format) => ParamsError::NewerFormat(format),
+            })?;
         params.validate()?;
         Ok(params)
     }
@@ -119,6 +118,43 @@ fn check_shape(name: &str, shape: &[usize]) -> Result<(), ParamsError> {
         shape.len() <= MAX_RANK && (1..=MAX_VALUES).contains(&values),
         format_args!("the {name} must have 1 to {MAX_VALUES} values on at most {MAX_RANK} axes"),
     )
+}
+
+/// Checks that tensors of these names and shapes, if there are any, add up to the `whole`.
+fn check_parts<'a>(
+    side: &str,
+    whole: &[usize],
+    parts: impl ExactSizeIterator<Item = (&'a str, &'a [usize])>,
+) -> Result<(), ParamsError> {
+    if parts.len() == 0 {
+        return Ok(());
+    }
+    let (mut names, mut total) = (HashSet::new(), 0_usize);
+    for (name, shape) in parts {
+        check_shape(side, shape)?;
+        require(
+            !name.is_empty() && is_printable(name) && names.insert(name),
+            format_args!("each {side} needs a name of its own, without control characters"),
+        )?;
+        total = total.saturating_add(shape.iter().product());
+    }
+    require(
+        names.len() > 1 && whole == [1, total],
+        format_args!("an {side} with parts must have several, and the shape [1, all their values]"),
+    )
+}
+
+/// Names come from a server and end up on a terminal.
+fn is_printable(name: &str) -> bool {
+    !name.contains(char::is_control)
+}
+
+/// The places of runs of these lengths, laid end to end.
+fn places(lengths: impl Iterator<Item = usize>) -> impl Iterator<Item = Range<usize>> {
+    lengths.scan(0, |end, length| {
+        *end += length;
+        Some(*end - length..*end)
+    })
 }
 
 fn require(holds: bool, rule: impl ToString) -> Result<(), ParamsError> {

@@ -1,16 +1,22 @@
 //! A model's output, and the last steps that the data owner applies to it in the clear.
 
+use std::ops::Range;
+use std::slice;
+
 use serde::{Deserialize, Serialize};
 
-use super::{ParamsError, check_shape, require};
+use super::{ParamsError, check_parts, check_shape, is_printable, places, require};
 
 /// A result is flagged as unreliable unless the magnitude of its range guard is at most this.
 pub const GUARD_ALARM: f64 = 0.5;
 
-/// What a model gives.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What a model gives: one tensor, or several laid end to end.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OutputSpec {
-    /// The ONNX shape, with a dynamic batch axis fixed to 1.
+    /// The tensor's name in the model, if it is one of several.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    /// The ONNX shape, with a dynamic batch axis fixed to 1; `[1, total]` if there are parts.
     pub shape: Vec<usize>,
     /// Whether the model ends in a Softmax along the last axis.
     pub probabilities: bool,
@@ -18,6 +24,10 @@ pub struct OutputSpec {
     pub step: f64,
     /// A name for each value, or none at all.
     pub labels: Vec<String>,
+    /// The model's output tensors, if it has several. Each travels multiplied by its
+    /// [`gain`](Self::gains), so that one level of noise suits them all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<OutputSpec>,
 }
 
 impl OutputSpec {
@@ -26,10 +36,40 @@ impl OutputSpec {
         self.shape.iter().product()
     }
 
+    /// Each part, or else the only tensor, with its place among the values of one output.
+    pub fn tensors(&self) -> impl Iterator<Item = (&Self, Range<usize>)> {
+        let tensors = match &self.parts[..] {
+            [] => slice::from_ref(self),
+            parts => parts,
+        };
+        (tensors.iter()).zip(places(tensors.iter().map(Self::value_count)))
+    }
+
+    /// For each value, the factor that it travels with: the whole's step over its tensor's.
+    pub fn gains(&self) -> impl Iterator<Item = f64> {
+        (self.tensors()).flat_map(|(tensor, place)| place.map(|_| self.step / tensor.step))
+    }
+
+    /// Whether the values are the scores or probabilities of one set of classes.
+    pub fn is_classifier(&self) -> bool {
+        let is_row = self.shape.last() == Some(&self.value_count());
+        (self.probabilities && is_row) || !self.labels.is_empty()
+    }
+
     /// Turns decrypted values, of one output or several stacked, into what the user is shown.
     ///
-    /// Probabilities are clamped at 0 and scaled to sum to 1. Then every value is rounded.
+    /// Gains are undone, and probabilities are clamped at 0 and scaled to sum to 1. Then every
+    /// value is rounded.
     pub fn finish(&self, raw: &mut [f64]) {
+        for output in raw.chunks_exact_mut(self.value_count()) {
+            (output.iter_mut().zip(self.gains())).for_each(|(value, gain)| *value /= gain);
+            for (tensor, place) in self.tensors() {
+                tensor.round(&mut output[place]);
+            }
+        }
+    }
+
+    fn round(&self, raw: &mut [f64]) {
         if self.probabilities {
             let classes = self.shape.last().copied().unwrap_or(1);
             raw.chunks_mut(classes).for_each(normalise);
@@ -42,6 +82,15 @@ impl OutputSpec {
 
     pub(super) fn validate(&self) -> Result<(), ParamsError> {
         check_shape("output", &self.shape)?;
+        let parts = self.parts.iter().map(|part| (&*part.name, &*part.shape));
+        check_parts("output", &self.shape, parts)?;
+        for part in &self.parts {
+            part.validate()?;
+            require(
+                part.parts.is_empty() && (self.step / part.step).is_normal(),
+                "a part of the output must have no parts, and a step comparable to the whole's",
+            )?;
+        }
         require(
             self.step.is_normal() && self.step > 0.0,
             "the output's rounding step must be positive",
@@ -51,9 +100,8 @@ impl OutputSpec {
             labels == 0 || labels == values,
             format_args!("there are {labels} labels for the model's {values} output values"),
         )?;
-        // Labels come from a server and end up on a terminal.
         require(
-            !self.labels.iter().any(|l| l.contains(char::is_control)),
+            self.labels.iter().all(|label| is_printable(label)),
             "labels must not hold control characters",
         )
     }

@@ -1,6 +1,7 @@
 // The real binary: its verbs, and its server.
 
-import { execFile, spawn } from "node:child_process";
+import assert from "node:assert/strict";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -36,6 +37,31 @@ export function scratch(name) {
  */
 export async function blindsight(...words) {
   return JSON.parse((await promisify(execFile)(BINARY, [...words, "--json"])).stdout);
+}
+
+/**
+ * Decrypts a result file on the command line, and returns its first result.
+ * @param {string} key
+ * @param {string} file
+ * @returns {Promise<{ values: number[], top: { index: number, label: string }[] }>}
+ */
+export async function decryptFile(key, file) {
+  const { results } = await blindsight("decrypt", "-k", key, "-i", file, "-o", scratch("out.npy"));
+  return results[0];
+}
+
+/**
+ * Runs a script of this folder.
+ * @param {string} script
+ * @param {string[]} words
+ */
+export function python(script, ...words) {
+  const program = process.env.BLINDSIGHT_PYTHON;
+  assert(
+    program,
+    "run this through `cargo xtask`, or name a Python with onnx in BLINDSIGHT_PYTHON",
+  );
+  execFileSync(program, [join(import.meta.dirname, script), ...words]);
 }
 
 /**

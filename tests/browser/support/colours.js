@@ -1,13 +1,11 @@
 // A model that takes no time, for the tests that are about something else than the answer.
 
-import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 
 import sharp from "sharp";
 
-import { blindsight, scratch } from "./blindsight.js";
+import { blindsight, python, scratch } from "./blindsight.js";
 import { upload } from "./pictures.js";
 
 /** Both must reach the page as text, and the name must survive a URL. */
@@ -16,12 +14,10 @@ export const LABELS = /** @type {const} */ (["<img src=x>red", "green", "blue"])
 
 /** Calibrates the model, and returns the files of a model owner. */
 export async function calibrateColours() {
-  const python = process.env.BLINDSIGHT_PYTHON;
-  assert(python, "run this through `cargo xtask`, or name a Python with onnx in BLINDSIGHT_PYTHON");
   const [source, data, folder] = [scratch("colours.onnx"), scratch("data.npy"), scratch("models")];
   const [model, keyParams] = [join(folder, `${NAME}.onnx`), scratch("keyparams.json")];
   mkdirSync(folder);
-  execFileSync(python, [join(import.meta.dirname, "colours.py"), source, data]);
+  python("colours.py", source, data);
   await blindsight(
     ...["keyparams", "-m", source, "-c", data, "-o", keyParams],
     ...["--calibrated-model-path", model, "--scale", "1/255", "--labels", LABELS.join()],

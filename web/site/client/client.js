@@ -147,7 +147,7 @@ export class Client {
     await this.#keyring.makeParts(key, [...key.info.partBytes.keys()], (part, bytes) => {
       parts[part] = new Blob([bytes]);
     });
-    return new Blob(parts);
+    return new Blob([...parts, await this.#engine.call("keyAppendix", key.secret)]);
   }
 
   /**
@@ -181,7 +181,7 @@ export class Client {
     run.report({ stage: "encrypt", fraction: 0 });
     const { values, preview } =
       input instanceof Blob
-        ? await run.timed("prepare", () => this.#readPicture(keyParams, input))
+        ? await run.timed("prepare", () => this.#readFile(keyParams, input))
         : { values: input, preview: undefined };
     const key = await run.timed("keys", () => this.#keyring.findOrGenerate(keyParams));
     const encryptedInput = await run.timed("encrypt", () =>
@@ -194,13 +194,14 @@ export class Client {
   /**
    * Decodes in a worker of its own: a module's memory never shrinks, and a photo needs much.
    * @param {KeyParams} keyParams
-   * @param {Blob} picture
+   * @param {Blob} file
    */
-  async #readPicture(keyParams, picture) {
-    const bytes = await read(picture);
+  async #readFile(keyParams, file) {
+    const bytes = await read(file);
     const engine = new Engine(this.#module);
     try {
-      return await engine.call("readPicture", keyParams, bytes);
+      if (keyParams.input.picture) return await engine.call("readPicture", keyParams, bytes);
+      return { values: await engine.call("readNumbers", keyParams, bytes), preview: undefined };
     } finally {
       engine.stop();
     }

@@ -10,3 +10,4 @@ export { BlindsightError } from "./error.js";
 /** @typedef {import("./types.js").Progress} Progress */
 /** @typedef {import("./types.js").RunOptions} RunOptions */
 /** @typedef {import("./types.js").Sealed} Sealed */
+/** @typedef {import("./types.js").Tensor} Tensor */

@@ -4,7 +4,14 @@ export type Bytes = Uint8Array<ArrayBuffer>;
 export interface KeyParams {
   profile: string;
   model_id: string;
-  input: { shape: number[]; picture: object | null };
+  input: {
+    shape: number[];
+    channel_axis: number;
+    ranges: [number, number][];
+    picture: object | null;
+    columns?: string[];
+    parts?: { name: string; shape: number[] }[];
+  };
   output: { shape: number[]; labels: string[] };
 }
 
@@ -13,7 +20,10 @@ export interface Model {
   keyParams: KeyParams;
 }
 
-/** A PNG, JPEG or WebP file, or the numbers of one or more inputs, row-major. */
+/**
+ * A file, or the numbers of one or more inputs, row-major. The file is a PNG, JPEG or WebP picture
+ * if the model takes pictures, and otherwise a CSV table or a NumPy array.
+ */
 export type Input = Blob | Float32Array;
 
 /** The picture as the model receives it, ready for `new ImageData(rgba, width)`. */
@@ -29,6 +39,15 @@ export interface RankedClass {
   probability: number;
 }
 
+/** One of a model's output tensors. */
+export interface Tensor {
+  /** Empty unless the model has several. */
+  name: string;
+  shape: number[];
+  values: number[];
+  classes: RankedClass[];
+}
+
 /** The decrypted result for one input. */
 export interface Output {
   /** The input was unlike the calibration data, so `values` and `classes` may be wrong. */
@@ -37,6 +56,8 @@ export interface Output {
   values: number[];
   /** The most likely classes, best first. Empty unless the model is a classifier. */
   classes: RankedClass[];
+  /** The same values and classes, for each of the model's outputs. */
+  tensors: Tensor[];
 }
 
 export type Stage = "encrypt" | "keys" | "evaluate" | "decrypt";

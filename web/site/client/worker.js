@@ -6,11 +6,22 @@ import {
   describeKey,
   encrypt,
   generateKey,
+  keyAppendix,
   keyPart,
+  readNumbers,
   readPicture,
 } from "./wasm/blindsight.js";
 
-const operations = { decrypt, describeKey, encrypt, generateKey, keyPart, readPicture };
+const operations = {
+  decrypt,
+  describeKey,
+  encrypt,
+  generateKey,
+  keyAppendix,
+  keyPart,
+  readNumbers,
+  readPicture,
+};
 
 /** @typedef {typeof operations} Operations */
 /** @typedef {{ name: keyof Operations, parameters: unknown[] }} Call */

@@ -2,6 +2,7 @@
 
 import { byId, element, fill, saveFile } from "./dom.js";
 import * as format from "./format.js";
+import { noun } from "./input-kind.js";
 
 /** @import { Prediction } from "../client/index.js" */
 
@@ -15,7 +16,7 @@ export function showAccounts(prediction) {
 function showTimes({ seconds, traffic }) {
   /** @type {[keyof typeof seconds, string][]} */
   const names = [
-    ["prepare", "Reading and shrinking the picture"],
+    ["prepare", `Reading the ${noun()}`],
     ["encrypt", "Encrypting"],
     ["keys", traffic.keys ? "Making and sending keys, once" : "Checking the keys"],
     ["network", "Network and waiting"],
@@ -40,7 +41,7 @@ function showTraffic({ traffic, encryptedInput, encryptedResult }) {
   byId("wire-total").textContent = format.bytes(keys + input + result + other);
   byId("wire").replaceChildren(
     row("sent", once(keys), "Evaluation key"),
-    row("sent", once(input), "Encrypted picture ", saveButton(encryptedInput, "input.enc")),
+    row("sent", once(input), `Encrypted ${noun()} `, saveButton(encryptedInput, "input.enc")),
     row(
       "received",
       format.bytes(result),
@@ -49,7 +50,7 @@ function showTraffic({ traffic, encryptedInput, encryptedResult }) {
     ),
     row("both", format.bytes(other), `Status messages (${requests} requests in all)`),
     row("kept", "never sent", "Your secret key"),
-    row("kept", "never sent", "Your picture and the answer, readable"),
+    row("kept", "never sent", `Your ${noun()} and the answer, readable`),
   );
 }
 

@@ -16,6 +16,22 @@ export function roughDuration(seconds) {
   return seconds < 100 ? `${Math.ceil(seconds)} s` : `${Math.round(seconds / 60)} min`;
 }
 
+/**
+ * A decrypted value, without the stray digits that rounding to a decimal step leaves in binary.
+ * @param {number} value
+ */
+export function number(value) {
+  return String(Number(value.toPrecision(12)));
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
 /** @param {number} fraction */
 export function percentage(fraction) {
   return `${(fraction * 100).toFixed(1)}%`;

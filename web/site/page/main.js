@@ -5,13 +5,15 @@ import { showAccounts } from "./accounts.js";
 import { clearAnswer, showAnswer, showKnownClasses } from "./answer.js";
 import { announce, byId } from "./dom.js";
 import * as format from "./format.js";
+import { kindOf, noun, onRow, showInputKind } from "./input-kind.js";
 import { KeyPanel } from "./key-panel.js";
+import { onDrawing } from "./pad.js";
 import { loadSample, onPicture } from "./picture-input.js";
 import { clearPictures, showPictures, sweep } from "./pictures.js";
 import { pinServer } from "./server.js";
 import { showSteps } from "./steps.js";
 
-/** @import { Model, Output, Prediction, RunOptions } from "../client/index.js" */
+/** @import { Model, Prediction, RunOptions } from "../client/index.js" */
 
 const DEFAULT_MODEL = "resnet20";
 
@@ -59,13 +61,17 @@ class Page {
     await this.#use(this.#model);
     this.#reset();
     this.#resume();
-    onPicture((file) => this.#classify(file), sample);
+    const classify = (/** @type {File} */ file) => this.#classify(file);
+    onPicture(classify, sample);
+    onDrawing(classify);
+    onRow(classify);
   }
 
   /** @param {Model} model */
   #use(model) {
     this.#model = model;
     modelChoice.value = model.name;
+    showInputKind(model);
     showKnownClasses(model);
     return this.#keyPanel.refresh();
   }
@@ -86,7 +92,7 @@ class Page {
     return this.#startOver();
   }
 
-  /** Fetches the chosen model, which the server may have replaced, and gives it the picture if there is one. */
+  /** Fetches the chosen model, which the server may have replaced, and gives it the input if there is one of its kind. */
   #startOver() {
     const file = this.#file;
     this.#encrypted = false;
@@ -95,8 +101,9 @@ class Page {
       if (file) options.onProgress?.({ stage: "encrypt", fraction: 0 });
       const model = await this.#client.model(modelChoice.value);
       options.signal?.throwIfAborted();
+      const suitsFile = kindOf(model) === kindOf(this.#model);
       await this.#use(model);
-      if (file) return this.#client.predict(model, file, options);
+      if (file && suitsFile) return this.#client.predict(model, file, options);
       this.#reset();
     });
   }
@@ -141,14 +148,14 @@ class Page {
 
 /** @param {Prediction} prediction */
 function showPrediction(prediction) {
-  const output = /** @type {Output} */ (prediction.outputs[0]);
+  const { outputs } = prediction;
   showAccounts(prediction);
-  if (output.flagged)
+  if (outputs.every(({ flagged }) => flagged))
     conclude(
       "flagged",
-      "No reliable answer: this picture is too unlike those that the model was prepared for.",
+      `No reliable answer: this ${noun()} is too unlike those that the model was prepared for.`,
     );
-  else conclude("done", showAnswer(output));
+  else conclude("done", showAnswer(outputs));
 }
 
 /** @param {unknown} error */

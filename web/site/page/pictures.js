@@ -42,7 +42,7 @@ export function showPictures({ preview, encryptedInput }, file) {
   cipher.hidden = false;
   byId("cipher-caption").textContent =
     `A piece of the ${format.bytes(encryptedInput.length)} that it receives, drawn as pixels. ` +
-    "The same picture gives different noise every time.";
+    "The same input gives different noise every time.";
 }
 
 /**

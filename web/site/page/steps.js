@@ -10,7 +10,6 @@ const steps = [...byId("steps").querySelectorAll("li")].map((item) => {
   return {
     item,
     detail,
-    title: item.firstElementChild?.textContent ?? "",
     explanation: detail.textContent,
   };
 });
@@ -29,10 +28,11 @@ export function showSteps(progress) {
   const step = steps[current];
   if (!progress || !step) return bar.remove();
   if (bar.parentElement !== step.item) step.item.append(bar);
-  bar.ariaLabel = step.title;
+  const title = step.item.firstElementChild?.textContent ?? "";
+  bar.ariaLabel = title;
   bar.ariaValueNow = String(Math.round(progress.fraction * 100));
   fill(bar, progress.fraction);
-  announce(progress.retrying ? describe(progress) : step.title);
+  announce(progress.retrying ? describe(progress) : title);
 }
 
 /** @param {Progress} progress */
@@ -43,6 +43,6 @@ function describe({ fraction, keyBytes, place, secondsLeft, retrying }) {
     return `${format.bytes(Math.round(fraction * keyBytes))} of ${format.bytes(keyBytes)}, on this visit only`;
 
   const left = secondsLeft ? `, about ${format.roughDuration(secondsLeft)} left` : "";
-  if (place) return `Waiting behind ${place} ${place === 1 ? "job" : "jobs"}${left}`;
+  if (place) return `Waiting behind ${format.counted(place, "job")}${left}`;
   return fraction > 0 ? `${Math.floor(fraction * 100)}% done${left}` : "";
 }

@@ -163,10 +163,11 @@ pub async fn listen(address: &str, option: &str) -> Result<TcpListener> {
 }
 
 fn bundled_models() -> Models {
-    Models::Fixed(vec![ModelFile {
-        name: bundled::RESNET20.name.into(),
-        onnx: bundled::RESNET20.onnx.into(),
-    }])
+    let files = [bundled::LENET5, bundled::RESNET20].map(|model| ModelFile {
+        name: model.name.into(),
+        onnx: model.onnx.into(),
+    });
+    Models::Fixed(files.into())
 }
 
 impl fmt::Display for Report {

@@ -179,7 +179,7 @@ fn evaluate_all<'a>(
     model: &ModelMetadata,
     inputs: impl Iterator<Item = (&'a PathBuf, &'a Batch)>,
 ) -> Result<Vec<Evaluated>> {
-    let session = Session::new(remote, &model.name)?;
+    let session = Session::new(remote, &model.name);
     let input_size = keyring.key.params().input.value_count();
     let job_size = input_size.saturating_mul(model.parameters.max_items.max(1));
     let mut evaluated = Vec::new();

@@ -1,17 +1,15 @@
 //! All the traffic of a prediction. Nothing here decrypts, so no request can depend on a result.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use blindsight_server::api::{Job, JobState};
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
-use signal_hook::{consts::SIGINT, flag};
 
 use super::keyring::Keyring;
 use super::remote::{self, Remote, printable};
 use crate::console::counted;
+use crate::interrupt::Hold;
 
 /// How often a job is sent again after the server has lost it or its key set.
 const MAX_RECOVERIES: usize = 2;
@@ -29,22 +27,11 @@ pub struct Evaluated {
 pub struct Session<'a> {
     remote: Remote,
     model: &'a str,
-    /// While this is set, Ctrl-C ends the process as usual.
-    exit_on_interrupt: Arc<AtomicBool>,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(remote: Remote, model: &'a str) -> Result<Self> {
-        // Ctrl-C first obeys the flag and then sets it. While a job has it cleared, the first press
-        // thus cancels the job, and a second does not wait for that.
-        let exit_on_interrupt = Arc::new(AtomicBool::new(true));
-        flag::register_conditional_default(SIGINT, exit_on_interrupt.clone())?;
-        flag::register(SIGINT, exit_on_interrupt.clone())?;
-        Ok(Self {
-            remote,
-            model,
-            exit_on_interrupt,
-        })
+    pub fn new(remote: Remote, model: &'a str) -> Self {
+        Self { remote, model }
     }
 
     /// Has an encrypted input of `count` items evaluated, sending the key first if need be.
@@ -73,10 +60,10 @@ impl<'a> Session<'a> {
 
     /// Leaves nothing on the server, however the job ends.
     fn run_job(&self, token: &str, name: &str, input: &[u8], limit: usize) -> Result<Evaluated> {
-        self.exit_on_interrupt.store(false, SeqCst);
+        let hold = Hold::begin();
         let outcome = self.remote.submit(token, self.model, input).map(|job| {
             let id = job.id.clone();
-            let outcome = self.follow(token, name, job).and_then(|seconds| {
+            let outcome = self.follow(token, name, job, &hold).and_then(|seconds| {
                 Ok(Evaluated {
                     file: self.remote.result(token, &id, limit)?,
                     seconds,
@@ -85,13 +72,12 @@ impl<'a> Session<'a> {
             self.remote.delete_job(token, &id);
             outcome
         });
-        let was_interrupted = self.exit_on_interrupt.swap(true, SeqCst);
-        ensure!(!was_interrupted, "interrupted; the job is cancelled");
+        ensure!(!hold.is_interrupted(), "interrupted; the job is cancelled");
         outcome?
     }
 
     /// Shows a job's progress until it has succeeded, and returns the seconds of its evaluation.
-    fn follow(&self, token: &str, name: &str, mut job: Job) -> Result<f64> {
+    fn follow(&self, token: &str, name: &str, mut job: Job, hold: &Hold) -> Result<f64> {
         let bar = ProgressBar::new(100)
             .with_style(ProgressStyle::with_template(
                 "{prefix} {bar:30} {pos:>3}%{wide_msg}",
@@ -102,7 +88,7 @@ impl<'a> Session<'a> {
             match job.state {
                 JobState::Succeeded => return Ok(job.evaluate_seconds.unwrap_or_default()),
                 JobState::Failed => bail!(printable(&job.error.unwrap_or_default())),
-                _ if self.exit_on_interrupt.load(SeqCst) => bail!("interrupted"),
+                _ if hold.is_interrupted() => bail!("interrupted"),
                 JobState::Queued | JobState::Running => {}
             }
             bar.set_position((100.0 * job.progress).round() as u64);

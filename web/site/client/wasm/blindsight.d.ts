@@ -24,9 +24,19 @@ export function encrypt(secret: Uint8Array | number[], params: KeyParams, values
 export function generateKey(params: KeyParams): Bytes;
 
 /**
+ * What follows the parts in an evaluation key's file.
+ */
+export function keyAppendix(secret: Uint8Array | number[]): Bytes;
+
+/**
  * One part of the evaluation key, in its envelope.
  */
 export function keyPart(secret: Uint8Array | number[], part: number): Uint8Array<ArrayBuffer>;
+
+/**
+ * The inputs in a table or an array file, one after another.
+ */
+export function readNumbers(params: KeyParams, file: Uint8Array | number[]): Float32Array<ArrayBuffer>;
 
 /**
  * Decodes and crops a picture file: the model's input, and the same pixels for display.
@@ -41,7 +51,9 @@ export interface InitOutput {
     readonly describeKey: (a: number, b: number) => [number, number, number];
     readonly encrypt: (a: number, b: number, c: any, d: number, e: number, f: number) => [number, number, number, number];
     readonly generateKey: (a: any) => [number, number, number];
+    readonly keyAppendix: (a: number, b: number) => [number, number, number, number];
     readonly keyPart: (a: number, b: number, c: number) => [number, number, number, number];
+    readonly readNumbers: (a: any, b: number, c: number) => [number, number, number, number];
     readonly readPicture: (a: any, b: number, c: number) => [number, number, number];
     readonly __wbindgen_malloc: (a: number, b: number) => number;
     readonly __wbindgen_realloc: (a: number, b: number, c: number, d: number) => number;

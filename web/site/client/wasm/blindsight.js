@@ -85,6 +85,23 @@ export function generateKey(params) {
 }
 
 /**
+ * What follows the parts in an evaluation key's file.
+ * @param {Uint8Array | number[]} secret
+ * @returns {Bytes}
+ */
+export function keyAppendix(secret) {
+    const ptr0 = passArray8ToWasm0(secret, wasm.__wbindgen_malloc);
+    const len0 = WASM_VECTOR_LEN;
+    const ret = wasm.keyAppendix(ptr0, len0);
+    if (ret[3]) {
+        throw takeFromExternrefTable0(ret[2]);
+    }
+    var v2 = getArrayU8FromWasm0(ret[0], ret[1]).slice();
+    wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+    return v2;
+}
+
+/**
  * One part of the evaluation key, in its envelope.
  * @param {Uint8Array | number[]} secret
  * @param {number} part
@@ -101,6 +118,24 @@ export function keyPart(secret, part) {
     var v3 = getArrayU8FromWasm0(ret[0], ret[1]).slice();
     wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
     return v3;
+}
+
+/**
+ * The inputs in a table or an array file, one after another.
+ * @param {KeyParams} params
+ * @param {Uint8Array | number[]} file
+ * @returns {Float32Array<ArrayBuffer>}
+ */
+export function readNumbers(params, file) {
+    const ptr0 = passArray8ToWasm0(file, wasm.__wbindgen_malloc);
+    const len0 = WASM_VECTOR_LEN;
+    const ret = wasm.readNumbers(params, ptr0, len0);
+    if (ret[3]) {
+        throw takeFromExternrefTable0(ret[2]);
+    }
+    var v2 = getArrayF32FromWasm0(ret[0], ret[1]).slice();
+    wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+    return v2;
 }
 
 /**
@@ -128,6 +163,13 @@ function __wbg_get_imports() {
         __wbg_Number_6570ac8c87e3ba49: function(arg0) {
             const ret = Number(arg0);
             return ret;
+        },
+        __wbg_String_8564e559799eccda: function(arg0, arg1) {
+            const ret = String(arg1);
+            const ptr1 = passStringToWasm0(ret, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len1 = WASM_VECTOR_LEN;
+            getDataViewMemory0().setInt32((arg0 >>> 0) + 4 * 1, len1, true);
+            getDataViewMemory0().setInt32((arg0 >>> 0) + 4 * 0, ptr1, true);
         },
         __wbg___wbindgen_string_get_034cf9622094c65b: function(arg0, arg1) {
             const obj = arg1;
