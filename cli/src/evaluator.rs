@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::Result;
-use blindsight_ckks::Profile;
 use blindsight_runtime::{Keys, Model, Span};
 use blindsight_shared::envelope::{Header, Reader};
 
@@ -25,10 +24,10 @@ impl Evaluator {
         (key, key_name): (Reader<impl Read + Send>, &Path),
     ) -> Result<Self> {
         let _progress = Progress::spinner("Loading the model and the evaluation key");
-        let profile = Profile::named(&key.header().profile).about(key_name)?;
+        let profile = key.header().profile.clone();
         let (model, keys) = rayon::join(
             || anyhow::Ok(Model::new(&blindsight_compiler::load(onnx)?)?),
-            || Keys::read(profile, key.map(|part| anyhow::Ok(part?))),
+            || Keys::read(&profile, key.map(|part| anyhow::Ok(part?))),
         );
         Ok(Self {
             model: model.about(model_name)?,

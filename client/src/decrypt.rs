@@ -2,11 +2,9 @@
 
 use std::io::Read;
 
-use blindsight_ckks::Extract;
+use blindsight_shared::OutputSpec;
 use blindsight_shared::envelope::{Kind, Reader};
-use blindsight_shared::{GUARD_ALARM, OutputSpec};
 use serde::Serialize;
-use zeroize::Zeroizing;
 
 use crate::{Error, Key};
 
@@ -62,39 +60,17 @@ impl Key {
     /// Decrypts a result file, which must be this key's and this model's: one output an input.
     pub fn decrypt(&self, file: impl Read) -> Result<Vec<Output>, Error> {
         let items = self.open(file, Kind::Output)?;
-        items.map(|item| self.decrypt_item(&item?)).collect()
+        items
+            .map(|item| self.secret.output(&self.params().output, &item?))
+            .collect()
     }
 
     /// Opens a file of ciphertexts, which must be this key's and this model's.
     pub(crate) fn open<R: Read>(&self, file: R, kind: Kind) -> Result<Reader<R>, Error> {
         let items = Reader::new(file, kind)?;
-        items.header().expect_key(self.fingerprint())?;
         items.header().expect_profile(&self.params().profile)?;
+        items.header().expect_key(self.fingerprint())?;
         items.header().expect_model(self.params().model_id)?;
         Ok(items)
-    }
-
-    /// An item is the guard, and then the values in runs of at most one ciphertext's slots.
-    fn decrypt_item(&self, mut item: &[u8]) -> Result<Output, Error> {
-        let (spec, profile) = (&self.params().output, self.secret.profile());
-        let mut open = |count: usize| -> Result<_, Error> {
-            let bytes = item.split_off(..profile.extract_bytes(count));
-            let extract = Extract::from_bytes(profile, count, bytes.ok_or(Error::ResultLength)?)?;
-            // Before rounding, a decryption and its ciphertext are an equation in the key.
-            Ok(Zeroizing::new(self.secret.open(&extract)))
-        };
-        let is_reliable = open(1)?[0].abs() <= GUARD_ALARM;
-        let mut values = vec![0.0; spec.value_count()];
-        for run in values.chunks_mut(profile.slots()) {
-            run.copy_from_slice(&open(run.len())?);
-        }
-        if !item.is_empty() {
-            return Err(Error::ResultLength);
-        }
-        spec.finish(&mut values);
-        Ok(Output {
-            values,
-            flagged: !is_reliable,
-        })
     }
 }

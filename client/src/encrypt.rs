@@ -1,10 +1,9 @@
 //! From a model's inputs to an encrypted input file.
 
-use blindsight_ckks::{Fresh, Profile};
 use blindsight_shared::envelope::{Header, Kind};
 use blindsight_shared::{Fingerprint, KeyParams, Origin};
-use zeroize::Zeroizing;
 
+use crate::scheme::Encrypt;
 use crate::{Error, Key};
 
 impl Key {
@@ -20,20 +19,25 @@ impl Key {
         values: &[f32],
         origin: Origin,
     ) -> Result<impl Iterator<Item = Result<Vec<u8>, Error>>, Error> {
-        let encrypt = |slots: &[f64]| self.secret.encrypt(slots);
-        encrypt_items(self.params(), self.fingerprint(), values, origin, encrypt)
+        encrypt_items(
+            self.params(),
+            self.fingerprint(),
+            values,
+            origin,
+            &*self.secret,
+        )
     }
 }
 
-/// The items of an input file for this `key`. `encrypt` is given the slots of one ciphertext.
+/// The items of an input file for this `key`.
 pub(crate) fn encrypt_items(
     params: &KeyParams,
     key: Fingerprint,
     values: &[f32],
     origin: Origin,
-    encrypt: impl Fn(&[f64]) -> Result<Fresh, blindsight_ckks::Error>,
+    encrypt: &dyn Encrypt,
 ) -> Result<impl Iterator<Item = Result<Vec<u8>, Error>>, Error> {
-    let (spec, capacity) = (&params.input, Profile::named(&params.profile)?.slots());
+    let spec = &params.input;
     let header = Header {
         kind: Kind::Input,
         profile: params.profile.clone(),
@@ -42,11 +46,5 @@ pub(crate) fn encrypt_items(
         count: spec.check_batch(origin, values)? as u32,
     };
     let inputs = (0..).zip(values.chunks(spec.value_count()));
-    Ok(inputs.map(move |(index, input)| {
-        let mut item = Vec::new();
-        for slots in Zeroizing::new(spec.to_slots(input)).chunks(capacity) {
-            item.extend(encrypt(slots)?.to_bytes());
-        }
-        Ok(header.seal(index, &item))
-    }))
+    Ok(inputs.map(move |(index, input)| Ok(header.seal(index, &encrypt.item(spec, input)?))))
 }

@@ -22,6 +22,10 @@ pub enum Error {
     #[error(transparent)]
     Scheme(#[from] blindsight_ckks::Error),
 
+    /// The same under TFHE, or this build lacks it.
+    #[error(transparent)]
+    Tfhe(#[from] blindsight_tfhe::Error),
+
     /// The input's slots do not suit the profile.
     #[error(
         "invalid key parameters: the input has {slots} slots, which is neither a power of two \

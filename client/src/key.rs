@@ -1,17 +1,17 @@
 //! The secret key, its file, and the evaluation key that follows from it.
 
-use blindsight_ckks::{Profile, SecretKey};
 use blindsight_shared::envelope::{self, Envelope, Header, Kind, OVERHEAD_BYTES};
 use blindsight_shared::{Fingerprint, KeyParams, ModelId};
 use zeroize::Zeroizing;
 
 use crate::Error;
+use crate::scheme::{Secret, profile_of};
 
 /// A secret key, with the key parameters of the model that it is being used for.
 ///
 /// The secret is wiped when this is dropped.
 pub struct Key {
-    pub(crate) secret: SecretKey,
+    pub(crate) secret: Box<dyn Secret>,
     params: KeyParams,
 }
 
@@ -21,7 +21,7 @@ impl Key {
 
     /// Draws a new key from the system's randomness.
     pub fn generate(params: KeyParams) -> Result<Self, Error> {
-        let secret = SecretKey::generate(profile_of(&params)?)?;
+        let secret = profile_of(&params)?.generate()?;
         Ok(Self { secret, params })
     }
 
@@ -32,7 +32,7 @@ impl Key {
         } = Envelope::open(file, Kind::SecretKey)?;
         let (seed, json) = (payload.split_first_chunk()).ok_or(envelope::Error::Truncated)?;
         let params = KeyParams::from_json(json)?;
-        let secret = SecretKey::from_seed(profile_of(&params)?, seed);
+        let secret = profile_of(&params)?.secret(seed);
         let key = Self { secret, params };
         if header != key.header(Kind::SecretKey, 1) {
             return Err(envelope::Error::Altered.into());
@@ -67,12 +67,12 @@ impl Key {
 
     /// How many parts the evaluation key has.
     pub fn part_count(&self) -> usize {
-        self.secret.profile().key_part_count()
+        self.secret.part_count()
     }
 
     /// The length of [`evaluation_part`](Self::evaluation_part), known without making it.
     pub fn part_bytes(&self, part: usize) -> usize {
-        OVERHEAD_BYTES + self.secret.profile().key_part_bytes(part)
+        OVERHEAD_BYTES + self.secret.part_bytes(part)
     }
 
     /// One part of the evaluation key, in its envelope. The parts in order are the key's file.
@@ -84,7 +84,7 @@ impl Key {
     /// If `part` is not below [`part_count`](Self::part_count).
     pub fn evaluation_part(&self, part: usize) -> Vec<u8> {
         let header = self.header(Kind::EvaluationKey, self.part_count() as u32);
-        header.seal(part as u32, &self.secret.key_part(part))
+        header.seal(part as u32, &self.secret.part(part))
     }
 
     /// The key parameters in an envelope. After the parts, it lets their file encrypt.
@@ -104,17 +104,5 @@ impl Key {
             },
             count,
         }
-    }
-}
-
-/// The profile that `params` name, once they are known to be valid under it.
-pub(crate) fn profile_of(params: &KeyParams) -> Result<&'static Profile, Error> {
-    params.validate()?;
-    let profile = Profile::named(&params.profile)?;
-    let (slots, capacity) = (params.input.slots, profile.slots());
-    if (slots.is_power_of_two() && slots <= capacity) || slots.is_multiple_of(capacity) {
-        Ok(profile)
-    } else {
-        Err(Error::Slots { slots, capacity })
     }
 }

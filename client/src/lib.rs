@@ -29,6 +29,7 @@ mod error;
 mod key;
 mod public;
 mod recover;
+mod scheme;
 
 pub use decrypt::{Class, Output};
 pub use error::Error;

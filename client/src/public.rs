@@ -7,13 +7,13 @@ use blindsight_shared::{Fingerprint, KeyParams, Origin};
 
 use crate::Error;
 use crate::encrypt::encrypt_items;
-use crate::key::profile_of;
+use crate::scheme::{Encrypt, profile_of};
 
 /// The part of an evaluation key that encrypts, with the key parameters of a model.
 ///
-/// Its ciphertexts are twice as long as the secret key's, and only that key can decrypt them.
+/// Its ciphertexts are at least twice as long as the secret key's, and only that key can decrypt them.
 pub struct PublicKey {
-    key: blindsight_ckks::PublicKey,
+    key: Box<dyn Encrypt>,
     fingerprint: Fingerprint,
     params: KeyParams,
 }
@@ -31,7 +31,7 @@ impl PublicKey {
         };
         let header = parts.header();
         header.expect_profile(&params.profile)?;
-        let key = blindsight_ckks::PublicKey::from_bytes(profile_of(&params)?, &first)?;
+        let key = profile_of(&params)?.public(&first)?;
         Ok(Self {
             key,
             fingerprint: header.key,
@@ -50,7 +50,6 @@ impl PublicKey {
         values: &[f32],
         origin: Origin,
     ) -> Result<impl Iterator<Item = Result<Vec<u8>, Error>>, Error> {
-        let encrypt = |slots: &[f64]| self.key.encrypt(slots);
-        encrypt_items(&self.params, self.fingerprint, values, origin, encrypt)
+        encrypt_items(&self.params, self.fingerprint, values, origin, &*self.key)
     }
 }

@@ -22,6 +22,7 @@ fn params(count: usize) -> KeyParams {
             channel_axis: 0,
             ranges: vec![[0.0, 2.0]],
             columns: Vec::new(),
+            reach: blindsight_shared::INPUT_REACH,
             least_peak: 0.0,
             strides: vec![0, 1],
             slots: count.next_power_of_two(),

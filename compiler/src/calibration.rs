@@ -37,6 +37,9 @@ pub(crate) struct LayerCalibration {
     /// Empty if all are 1. Unless the function commutes with scaling, each needs a series of its own.
     pub factors: Vec<f32>,
     pub atoms: Vec<Atom>,
+    /// Under TFHE, the arguments that lay exactly on a jump, in ascending order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ties: Vec<f32>,
 }
 
 impl Calibration {
@@ -75,59 +78,76 @@ impl Calibration {
         write(self)
     }
 
-    /// Checks all that lowering relies on: the file may have been edited.
-    pub fn check(&self, graph: &Graph, profile: &Profile) -> Result<(), Error> {
-        let slots = profile.slots();
-        let require = |holds: bool, what: &str| {
-            if holds {
-                Ok(())
-            } else {
-                Err(Error::Mismatch(what.to_owned()))
-            }
-        };
+    /// Checks all that lowering relies on under either scheme: the file may have been edited.
+    pub fn check_graph(&self, graph: &Graph) -> Result<(), Error> {
         let (input, output) = (&self.key_params.input, &self.key_params.output);
         require(
             input.shape == graph.input.shape && output.shape == graph.output.shape,
             "its shapes differ",
         )?;
         require(
+            self.layers.len() == graph.layers.len(),
+            "its number of activations differs",
+        )?;
+        self.check_layers(graph, LayerCalibration::fits)
+    }
+
+    /// [`Self::check_graph`], and what CKKS relies on besides.
+    pub fn check(&self, graph: &Graph, profile: &Profile) -> Result<(), Error> {
+        self.check_graph(graph)?;
+        let (input, slots) = (&self.key_params.input, profile.slots());
+        require(
             input.slots.is_multiple_of(slots)
                 || input.slots < slots && input.slots.is_power_of_two(),
             "its input layout is invalid",
         )?;
-        require(
-            self.layers.len() == graph.layers.len(),
-            "its number of activations differs",
-        )?;
-        for (stored, layer) in self.layers.iter().zip(&graph.layers) {
+        self.check_layers(graph, |stored, layer| stored.suits(layer, profile))
+    }
+
+    fn check_layers(
+        &self,
+        graph: &Graph,
+        holds: impl Fn(&LayerCalibration, &Layer) -> bool,
+    ) -> Result<(), Error> {
+        let check = |(stored, layer): (_, &Layer)| {
             require(
-                stored.fits(layer, profile),
+                holds(stored, layer),
                 &format!("its entry for {:?} is invalid", layer.name),
-            )?;
-        }
-        Ok(())
+            )
+        };
+        self.layers.iter().zip(&graph.layers).try_for_each(check)
     }
 }
 
+fn require(holds: bool, what: &str) -> Result<(), Error> {
+    holds
+        .then_some(())
+        .ok_or_else(|| Error::Mismatch(what.to_owned()))
+}
+
 impl LayerCalibration {
-    fn fits(&self, layer: &Layer, profile: &Profile) -> bool {
+    fn fits(&self, layer: &Layer) -> bool {
         let [lower, upper] = self.range;
+        self.name == layer.name
+            && lower < upper
+            && (upper - lower).is_normal()
+            && (self.factors.is_empty()
+                || layer.shape.get(self.channel_axis) == Some(&self.factors.len()))
+            && self
+                .factors
+                .iter()
+                .all(|&factor| factor.is_normal() && factor > 0.0)
+            && self.ties.is_sorted()
+    }
+
+    fn suits(&self, layer: &Layer, profile: &Profile) -> bool {
         let (degrees, most_series) = match profile.bootstrap() {
             Some(settings) => (guard::periodic::DEGREE..=settings.max_degree(), MAX_SERIES),
             None => (1..=POLYNOMIAL_DEGREES[POLYNOMIAL_DEGREES.len() - 1], 0),
         };
         let distinct: BTreeSet<_> = self.factors.iter().map(|factor| factor.to_bits()).collect();
-        self.name == layer.name
-            && degrees.contains(&self.degree)
-            && lower < upper
-            && (upper - lower).is_normal()
-            && (self.factors.is_empty()
-                || layer.shape.get(self.channel_axis) == Some(&self.factors.len()))
+        degrees.contains(&self.degree)
             && (layer.function.is_homogeneous() || distinct.len() <= most_series)
-            && self
-                .factors
-                .iter()
-                .all(|&factor| factor.is_normal() && factor > 0.0)
             && self.atoms.len() <= MAX_ATOMS
     }
 

@@ -1,5 +1,7 @@
 //! Why a model is refused.
 
+use blindsight_program::tfhe::MAX_VALUES;
+
 use crate::MIN_INPUTS;
 
 /// A model, calibration data or calibrated file that cannot be compiled.
@@ -18,6 +20,9 @@ pub enum Error {
     /// The file names a profile that this version lacks.
     #[error(transparent)]
     Scheme(#[from] blindsight_ckks::Error),
+    /// The same for TFHE.
+    #[error(transparent)]
+    Tfhe(#[from] blindsight_tfhe::Error),
     /// The file has no calibration.
     #[error(
         "this model is not calibrated; run `blindsight keyparams` on it, and use the file ending in _calibrated.onnx that it writes"
@@ -99,6 +104,32 @@ pub enum Error {
         /// The levels that the model needs.
         levels: usize,
         /// Its last activation.
+        node: String,
+    },
+    /// CKKS was asked for, and a function is not continuous.
+    #[error("the function at {0:?} jumps, which CKKS cannot follow; use --backend tfhe")]
+    Jumps(String),
+    /// The model goes to TFHE, and an option that belongs to CKKS was given.
+    #[error("{0} applies to CKKS only, and this model runs under TFHE; leave it out")]
+    CkksOption(&'static str),
+    /// A sum that TFHE cannot hold precisely enough.
+    #[error(
+        "the sums of up to {width} terms at {node:?} are too wide for any TFHE profile: they can reach too far beyond their usual range; split or narrow that layer, or use --backend ckks if no function of the model jumps"
+    )]
+    TooWide {
+        /// The activation or the output that takes the sums.
+        node: String,
+        /// The most terms of one.
+        width: usize,
+    },
+    /// A model that would take TFHE many hours.
+    #[error(
+        "under TFHE the model takes {count} look-ups and outputs, over the limit of {MAX_VALUES}, and {node:?} takes the most; use a smaller model, or --backend ckks if none of its functions jumps"
+    )]
+    TooManyLookUps {
+        /// Of one inference.
+        count: usize,
+        /// The node with the most.
         node: String,
     },
     /// A scale that no profile has.

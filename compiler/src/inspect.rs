@@ -1,12 +1,13 @@
 //! A calibrated model, layer by layer, for people to look at.
 
+use blindsight_ckks::Work;
 use blindsight_graph::Layer;
-use blindsight_program::{LayerCost, Program, Step};
+use blindsight_program::{Compiled, LayerCost};
 use blindsight_shared::KeyParams;
 use serde::Serialize;
 
 use crate::calibration::{Calibration, LayerCalibration};
-use crate::{Error, judge, lower};
+use crate::{Error, judge, tfhe};
 
 /// The points at which a fit is compared with its function: several to each ripple of any degree.
 const CURVE_POINTS: usize = 361;
@@ -41,12 +42,12 @@ pub struct LayerInspection {
     pub weight_bytes: usize,
 }
 
-/// A function, and the series or polynomial that stands in for it on its widest channel.
+/// A function, and the series, polynomial or table that stands in for it on its widest channel.
 #[derive(Clone, Debug, Serialize)]
 pub struct Fit {
     /// The formula.
     pub function: String,
-    /// Of the series or polynomial.
+    /// Of the series or polynomial; 0 for a table.
     pub degree: usize,
     /// The arguments that are allowed for, margin included.
     pub range: [f64; 2],
@@ -62,55 +63,82 @@ pub struct Fit {
 /// Compiles a calibrated ONNX file, and describes the outcome.
 pub fn inspect(calibrated_onnx: &[u8]) -> Result<Inspection, Error> {
     let (calibration, graph) = Calibration::with_graph(calibrated_onnx)?;
-    let program = lower::lower(&graph, &calibration)?;
-    let cost = program.cost()?;
+    let compiled = crate::compile(&graph, &calibration)?;
     let threads = rayon::current_num_threads();
+    let layers = graph.layers.iter().zip(&calibration.layers);
+    let (fits, costs, bootstraps): (Vec<_>, _, _) = match &compiled {
+        Compiled::Ckks(program) => {
+            let fits = layers.zip(&program.steps).map(|((layer, stored), step)| {
+                Fit::new(layer, stored, step.activation.degree(), |element| {
+                    let units = stored.by_element(&layer.shape, &step.units).nth(element);
+                    let units = units.unwrap_or(step.units[0]);
+                    move |x| {
+                        units
+                            .value
+                            .at(step.activation.at(element, units.argument.inverse_at(x)))
+                    }
+                })
+            });
+            (fits.collect(), program.cost()?.layers, program.bootstraps())
+        }
+        Compiled::Tfhe(program) => {
+            let fits = layers.zip(&program.steps).map(|((layer, stored), step)| {
+                Fit::new(layer, stored, 0, |element| {
+                    step.table
+                        .nearest(program.profile, &step.cells[element].window)
+                })
+            });
+            (
+                fits.collect(),
+                program.layer_costs(),
+                program.activations() + program.checks(),
+            )
+        }
+    };
+    let seconds = |work: Work| match &compiled {
+        Compiled::Ckks(program) => work.seconds(program.profile, threads),
+        Compiled::Tfhe(_) => tfhe::seconds(work, threads),
+    };
 
-    let activated = (graph
-        .layers
-        .iter()
-        .zip(&calibration.layers)
-        .zip(&program.steps))
-    .map(|((layer, stored), step)| {
-        (
-            &layer.name,
-            &layer.shape,
-            Some(Fit::new(layer, stored, step)),
-        )
-    });
+    let activated =
+        (graph.layers.iter().zip(fits)).map(|(layer, fit)| (&layer.name, &layer.shape, Some(fit)));
     let readout = (&graph.output.name, &graph.output.shape, None);
-    let Program { profile, .. } = program;
     let describe = |((name, shape, activation), cost): ((&String, &Vec<usize>, _), &LayerCost)| {
         LayerInspection {
             name: name.clone(),
             shape: shape.clone(),
             activation,
-            linear_seconds: cost.linear.seconds(profile, threads),
-            activation_seconds: cost.activation.seconds(profile, threads),
+            linear_seconds: seconds(cost.linear),
+            activation_seconds: seconds(cost.activation),
             weight_bytes: cost.weight_bytes,
         }
     };
     Ok(Inspection {
         layers: activated
             .chain([readout])
-            .zip(&cost.layers)
+            .zip(&costs)
             .map(describe)
             .collect(),
-        bootstraps: program.bootstraps(),
+        bootstraps,
         threads,
-        key_params: program.key_params,
+        key_params: calibration.key_params,
     })
 }
 
 impl Fit {
-    fn new(layer: &Layer, stored: &LayerCalibration, step: &Step) -> Self {
+    /// `fit_of` gives what stands in for the function at one of the layer's values.
+    fn new<F: Fn(f64) -> f64>(
+        layer: &Layer,
+        stored: &LayerCalibration,
+        degree: usize,
+        fit_of: impl FnOnce(usize) -> F,
+    ) -> Self {
         let factors = stored.channel_factors();
         let by_element = || stored.by_element(&layer.shape, &factors);
         let [least, most] =
             [f64::min, f64::max].map(|pick| by_element().reduce(pick).unwrap_or(1.0));
         let element = by_element().position(|factor| factor == most).unwrap_or(0);
-        let units = stored.by_element(&layer.shape, &step.units).nth(element);
-        let units = units.unwrap_or(step.units[0]);
+        let fitted = fit_of(element);
 
         // Where the maths keeps the arguments out, the fit is free.
         let range = |factor: f64| {
@@ -119,8 +147,7 @@ impl Fit {
         let [lower, upper] = range(most);
         let point = |index: usize| {
             let x = lower + (upper - lower) * index as f64 / (CURVE_POINTS - 1) as f64;
-            let fitted = step.activation.at(element, units.argument.inverse_at(x));
-            [x, layer.function.apply(x), units.value.at(fitted)]
+            [x, layer.function.apply(x), fitted(x)]
         };
         let mut curve: Vec<_> = (0..CURVE_POINTS).map(point).collect();
         curve.retain(|point| point.iter().all(|number| number.is_finite()));
@@ -128,7 +155,7 @@ impl Fit {
         let size = judge::largest(curve.iter().map(|&[_, exact, _]| exact));
         Self {
             function: layer.function.to_string(),
-            degree: step.activation.degree(),
+            degree,
             range: [lower, upper],
             narrowest_range: range(least),
             error: if size > 0.0 { worst / size } else { 0.0 },

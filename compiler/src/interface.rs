@@ -86,6 +86,7 @@ impl InputStatistics {
             shape: shape.clone(),
             channel_axis,
             ranges: self.ranges(),
+            reach: blindsight_shared::INPUT_REACH,
             least_peak: self.least_peak.into(),
             strides,
             slots: if used <= capacity {

@@ -36,6 +36,9 @@ pub struct Accuracy {
     /// each as a share of its own largest magnitude.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<(String, Accuracy)>,
+    /// The mean magnitude of the errors.
+    #[serde(skip)]
+    mean_error: f64,
     /// The rms lead of the clear top score over the second.
     #[serde(skip)]
     lead: Option<f64>,
@@ -98,6 +101,7 @@ impl Accuracy {
             flagged: simulation.flagged.len(),
             rms_error: worst(|part| part.rms_error),
             worst_error: worst(|part| part.worst_error),
+            mean_error: worst(|part| part.mean_error),
             largest: 1.0,
             agreement: None,
             lead: None,
@@ -135,6 +139,7 @@ impl Accuracy {
             inputs,
             flagged: simulation.flagged.len(),
             rms_error: rms(&errors),
+            mean_error: errors.iter().sum::<f64>() / errors.len().max(1) as f64,
             worst_error: largest(errors),
             largest: largest(expected.iter().map(|&value| value.into())),
             agreement: is_row.then(|| {
@@ -155,12 +160,20 @@ impl Accuracy {
 
     /// The worst error as a share of the largest output.
     pub(crate) fn relative_error(&self) -> f64 {
+        self.relative(self.worst_error)
+    }
+
+    /// The mean error as such a share.
+    pub(crate) fn relative_mean_error(&self) -> f64 {
+        self.relative(self.mean_error)
+    }
+
+    fn relative(&self, error: f64) -> f64 {
         let judged_on_few = 2 * self.flagged > self.inputs;
         if judged_on_few {
             1.0
         } else {
-            self.share(self.worst_error)
-                .max(self.softmax_error.unwrap_or(0.0))
+            self.share(error).max(self.softmax_error.unwrap_or(0.0))
         }
     }
 

@@ -22,24 +22,35 @@ mod rewrite;
 mod sample;
 mod search;
 mod source;
+mod tfhe;
 
+use blindsight_graph::Graph;
 use blindsight_onnx::Model;
-use blindsight_program::Program;
+use blindsight_program::Compiled;
 pub use blindsight_program::Progress;
 use blindsight_shared::KeyParams;
 use calibration::Calibration;
 pub use error::Error;
 pub use inspect::{Fit, Inspection, LayerInspection, inspect};
 pub use judge::{Accuracy, Agreement};
-pub use method::{DomainMode, Method, ModeError, ReluMode, Security};
+pub use method::{Backend, DomainMode, Method, ModeError, ReluMode, Security};
 pub use report::Report;
 pub use sample::{MIN_INPUTS, Sample};
 pub use source::{Calibrated, Options, Source};
+pub use tfhe::LookUps;
 
 /// The program of a calibrated ONNX file.
-pub fn load(calibrated_onnx: &[u8]) -> Result<Program, Error> {
+pub fn load(calibrated_onnx: &[u8]) -> Result<Compiled, Error> {
     let (calibration, graph) = Calibration::with_graph(calibrated_onnx)?;
-    lower::lower(&graph, &calibration)
+    compile(&graph, &calibration)
+}
+
+fn compile(graph: &Graph, calibration: &Calibration) -> Result<Compiled, Error> {
+    if blindsight_tfhe::Profile::is_tfhe(&calibration.key_params.profile) {
+        tfhe::load(graph, calibration).map(Compiled::Tfhe)
+    } else {
+        lower::lower(graph, calibration).map(Compiled::Ckks)
+    }
 }
 
 /// The key parameters of a calibrated ONNX file, without compiling it.

@@ -11,6 +11,8 @@ pub(crate) const MAX_RELU_DEGREE: usize = 31;
 /// The constraints on a plan. By default, the compiler chooses.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Method {
+    /// The scheme. By default it is CKKS, unless one of the model's functions jumps.
+    pub backend: Option<Backend>,
     /// How activations are evaluated.
     pub relu: ReluMode,
     /// Where a polynomial that replaces ReLU is fitted. Alone, it asks for one of degree 3.
@@ -19,6 +21,15 @@ pub struct Method {
     pub least_scale_bits: Option<u32>,
     /// That of the profile.
     pub security: Security,
+}
+
+/// A scheme of homomorphic encryption.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    /// Thousands of values at a time, through smooth approximations.
+    Ckks,
+    /// One value at a time, through tables.
+    Tfhe,
 }
 
 /// How activations are evaluated.
@@ -51,6 +62,9 @@ pub enum DomainMode {
 /// Text that names no mode.
 #[derive(Debug, thiserror::Error)]
 pub enum ModeError {
+    /// No [`Backend`].
+    #[error("give ckks or tfhe")]
+    Backend,
     /// No [`ReluMode`].
     #[error("give auto, periodic, degN or degN_no_offset, with N from 1 to {MAX_RELU_DEGREE}")]
     Relu,
@@ -67,6 +81,18 @@ impl Method {
                 Some((degree, offset, domain.unwrap_or_default()))
             }
             (_, domain) => domain.map(|domain| (3, true, domain)),
+        }
+    }
+}
+
+impl FromStr for Backend {
+    type Err = ModeError;
+
+    fn from_str(text: &str) -> Result<Self, ModeError> {
+        match text.to_lowercase().as_str() {
+            "ckks" => Ok(Self::Ckks),
+            "tfhe" => Ok(Self::Tfhe),
+            _ => Err(ModeError::Backend),
         }
     }
 }

@@ -232,6 +232,7 @@ impl Extremes {
                 channel_axis,
                 factors: channels.map(factor).collect(),
                 atoms: Vec::new(),
+                ties: Vec::new(),
             }
         };
         let layers = spans.iter().zip(&graph.layers).zip(&self.channel_axes);

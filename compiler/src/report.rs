@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::search::Lowered;
-use crate::{Accuracy, Method};
+use crate::{Accuracy, LookUps, Method};
 
 /// The chosen plan, what it is predicted to take, and its accuracy in simulation.
 #[derive(Clone, Debug, Serialize)]
@@ -16,6 +16,9 @@ pub struct Report {
     pub security_bits: u32,
     /// Bootstraps in one inference.
     pub bootstraps: usize,
+    /// What the bootstraps do, under TFHE.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub look_ups: Option<LookUps>,
     /// The levels that are used, if the plan is levelled.
     pub levels: Option<usize>,
     /// The degree of each activation's series or polynomial.
@@ -70,6 +73,7 @@ impl Report {
             profile: profile.name(),
             security_bits: profile.security() as u32,
             bootstraps: program.bootstraps(),
+            look_ups: None,
             levels: levels.filter(|_| profile.bootstrap().is_none()),
             degrees: program
                 .steps
@@ -113,6 +117,9 @@ impl Report {
                 self.bootstraps,
                 failure.ceil()
             )?;
+        }
+        if let Some(look_ups) = &self.look_ups {
+            look_ups.write(f, self.margin)?;
         }
         if let Some(replacement) = &self.relu_replacement {
             writeln!(

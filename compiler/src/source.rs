@@ -10,7 +10,7 @@ use blindsight_shared::{InputPart, KeyParams, ModelId, Picture};
 use crate::calibration::Calibration;
 use crate::sample::Survey;
 use crate::search::Search;
-use crate::{Accuracy, Error, Method, Progress, Report, Sample, interface};
+use crate::{Accuracy, Error, Method, Progress, Report, Sample, interface, tfhe};
 
 /// The share of calibration's time that goes into measuring ranges.
 const SURVEY_SHARE: f64 = 0.4;
@@ -133,13 +133,38 @@ impl Source {
         progress: Progress,
     ) -> Result<Calibrated, Error> {
         let survey = sample.survey(&|done| progress(SURVEY_SHARE * done))?;
+        let progress_of_search = |done| progress(SURVEY_SHARE + (1.0 - SURVEY_SHARE) * done);
+        if tfhe::is_chosen(&survey, &self.method)? {
+            // Values are packed in their own order, so the slots mean nothing.
+            let key_params = |profile: &blindsight_tfhe::Profile| {
+                self.key_params(
+                    profile.name(),
+                    profile.degree,
+                    None,
+                    &survey,
+                    options.clone(),
+                )
+            };
+            let (calibration, report) = tfhe::search(&survey, &key_params, &progress_of_search)?;
+            return Ok(self.seal(calibration, report, progress));
+        }
+        let key_params = |profile: &Profile| {
+            let scale_bits =
+                (self.method.least_scale_bits).filter(|_| profile.bootstrap().is_none());
+            self.key_params(
+                profile.name(),
+                profile.slots(),
+                scale_bits,
+                &survey,
+                options.clone(),
+            )
+        };
         let search = Search {
             survey: &survey,
             method: self.method,
-            key_params: &|profile| self.key_params(profile, &survey, options.clone()),
+            key_params: &key_params,
         };
-        let (mut lowered, simulation) =
-            search.run(&|done| progress(SURVEY_SHARE + (1.0 - SURVEY_SHARE) * done))?;
+        let (lowered, simulation) = search.run(&progress_of_search)?;
 
         // The model owner cares for the model as it was, whatever has replaced its ReLUs.
         let clear = match self.method.replacement() {
@@ -151,25 +176,27 @@ impl Source {
             &self.method,
             Accuracy::new(&self.graph.output, &clear, &simulation),
         );
-        let onnx = lowered.calibration.seal(&self.model);
+        Ok(self.seal(lowered.calibration, report, progress))
+    }
+
+    fn seal(&self, mut calibration: Calibration, report: Report, progress: Progress) -> Calibrated {
+        let onnx = calibration.seal(&self.model);
         progress(1.0);
-        Ok(Calibrated {
+        Calibrated {
             onnx,
-            key_params: lowered.calibration.key_params,
+            key_params: calibration.key_params,
             report,
-        })
+        }
     }
 
     fn key_params(
         &self,
-        profile: &Profile,
+        profile: &str,
+        slots: usize,
+        scale_bits: Option<u32>,
         survey: &Survey,
         options: Options,
     ) -> Result<KeyParams, Error> {
-        let scale_bits = self
-            .method
-            .least_scale_bits
-            .filter(|_| profile.bootstrap().is_none());
         let mut output =
             interface::output_spec(&self.graph.output, &survey.clear.values, scale_bits);
         if options.labels.is_empty() {
@@ -180,11 +207,11 @@ impl Source {
         }
         let key_params = KeyParams {
             format: KeyParams::FORMAT,
-            profile: profile.name().to_owned(),
+            profile: profile.to_owned(),
             model_id: ModelId::default(),
             input: survey
                 .statistics
-                .spec(options.picture, options.columns, profile.slots())?,
+                .spec(options.picture, options.columns, slots)?,
             output,
         };
         key_params.validate()?;

@@ -114,3 +114,21 @@ fn shared_parts_are_kept_once() {
     assert_eq!((doubled.size(), doubled.apply(1.0)), (51, 2f64.powi(50)));
     assert!(doubled.to_string().len() < 300);
 }
+
+#[test]
+fn jumps_are_measured_and_kinks_are_not() {
+    let x = Function::identity;
+    let above = |threshold: f64| x().combine(Binary::Greater, threshold);
+    let jump = |function: Function| function.largest_jump((-4.5, 5.5));
+    assert_eq!(jump(Unary::Floor.into()), 0.1);
+    assert_eq!(jump(above(0.3)), 1.0);
+    assert_eq!(jump(above(6.0)), 0.0);
+    // No sample of the interval lands on the one point where this is not 1.
+    assert_eq!(jump((x() - 0.3).then(Unary::Sign).then(Unary::Abs)), 1.0);
+    let leaky = above(0.0) * x() * 0.9 + x() * 0.1;
+    assert!(jump(leaky.clone()) < 1e-12);
+
+    assert!(Function::from(Unary::Floor).jumps_at(3.0) && above(0.0).jumps_at(0.0));
+    assert!(!Function::from(Unary::Floor).jumps_at(3.5) && !leaky.jumps_at(0.0));
+    assert!(!(x() - 3.0).then(Unary::Relu).jumps_at(3.0));
+}

@@ -31,7 +31,7 @@ pub struct LayerCost {
     /// Its encoded weights.
     pub weight_bytes: usize,
     /// The ciphertexts that its map holds at once.
-    temporaries: usize,
+    pub(crate) temporaries: usize,
 }
 
 impl Cost {

@@ -2,24 +2,28 @@
 //!
 //! Each layer is an affine [`Map`] and an [`Activation`], which also feeds the range [`guard`].
 //! Either every activation is a bootstrap, or the program is *levelled* and none is.
-//! [`Program::simulate`] does the same on clear numbers.
+//! [`Program::simulate`] does the same on clear numbers. [`tfhe`] has the other scheme's program.
 
 mod activation;
+mod batches;
+mod compiled;
 mod cost;
 pub mod guard;
 mod layout;
 mod map;
 mod simulate;
+pub mod tfhe;
 mod units;
 
 pub use activation::{Activation, Chebyshev, Periodic, Series};
+pub use batches::Simulation;
 use blindsight_ckks::Profile;
 use blindsight_graph::Graph;
 use blindsight_shared::KeyParams;
+pub use compiled::{Compiled, Footprint};
 pub use cost::{Cost, LayerCost};
 pub use layout::Layout;
 pub use map::{Block, Encoding, Map, Pairing, Source};
-pub use simulate::Simulation;
 pub use units::{Line, Units};
 
 /// Told the fraction of a long job that is done, from any thread.

@@ -17,7 +17,10 @@ pub enum Error {
         /// The length of this model's inputs.
         expected: usize,
     },
-    /// The scheme refused a ciphertext, a key or a weight.
+    /// TFHE refused a profile, a ciphertext or a key.
+    #[error(transparent)]
+    Tfhe(#[from] blindsight_tfhe::Error),
+    /// CKKS refused a ciphertext, a key or a weight.
     #[error(transparent)]
     Scheme(#[from] blindsight_ckks::Error),
 }

@@ -7,9 +7,15 @@ mod error;
 mod keys;
 mod linear;
 mod model;
+mod scheme;
+mod sizes;
+#[cfg(feature = "tfhe")]
+mod tfhe;
 mod timeline;
 
 pub use error::Error;
 pub use keys::Keys;
-pub use model::{Model, Run};
+use scheme::Progress;
+pub use scheme::{Model, Run};
+pub use sizes::Sizes;
 pub use timeline::{Span, Stage};

@@ -1,6 +1,4 @@
-//! A program with its weights encoded, and its evaluation.
-
-use std::ops::ControlFlow;
+//! A CKKS program with its weights encoded, and its evaluation.
 
 use blindsight_ckks::{Ciphertext, Evaluator, Fresh, Profile};
 use blindsight_program::{Program, guard};
@@ -10,30 +8,18 @@ use rayon::prelude::*;
 use crate::activation::{Activator, Argument, Function};
 use crate::linear::Linear;
 use crate::timeline::Timeline;
-use crate::{Error, Keys, Span, Stage};
-
-/// Told the fraction that is done; it may cancel the run.
-type Progress<'a> = &'a (dyn Fn(f64) -> ControlFlow<()> + Sync);
+use crate::{Error, Progress, Run, Stage};
 
 /// A model that is ready to run.
-pub struct Model {
-    key_params: KeyParams,
+pub(crate) struct Model {
+    pub key_params: KeyParams,
     profile: &'static Profile,
     activator: Activator,
     layers: Vec<(Linear, Function)>,
     readouts: Vec<Linear>,
     last_uses: Vec<usize>,
     ciphertexts: usize,
-    working_bytes: usize,
     flooding: f64,
-}
-
-/// The outcome of [`Model::run_batch`].
-pub struct Run {
-    /// The encrypted result of each input.
-    pub results: Vec<Vec<u8>>,
-    /// Where the time went.
-    pub spans: Vec<Span>,
 }
 
 /// One input on its way through the layers.
@@ -63,17 +49,10 @@ impl Model {
                 .collect(),
             last_uses: program.last_uses(),
             ciphertexts: program.ciphertexts(),
-            working_bytes: program.cost()?.working_bytes,
             flooding: program.flooding(),
         })
     }
 
-    /// What a data owner needs to know of it.
-    pub fn key_params(&self) -> &KeyParams {
-        &self.key_params
-    }
-
-    /// The memory that its encoded weights take.
     pub fn memory_bytes(&self) -> usize {
         let maps = self
             .layers
@@ -83,31 +62,12 @@ impl Model {
         self.activator.memory_bytes() + maps.map(Linear::memory_bytes).sum::<usize>()
     }
 
-    /// The memory that one run takes at most, beyond the model and the keys.
-    pub fn working_bytes(&self) -> usize {
-        self.working_bytes
-    }
-
-    /// The length of one input that was encrypted with the secret key, and with the public key.
-    pub fn item_bytes(&self) -> [usize; 2] {
-        [
-            self.profile.fresh_bytes(),
-            self.profile.public_fresh_bytes(),
-        ]
-        .map(|each| each * self.input_ciphertexts())
-    }
-
-    /// From one encrypted input, its fresh ciphertexts one after another, to its encrypted result:
-    /// the guard's extract, then those of the outputs.
-    pub fn run(&self, keys: &Keys, item: &[u8], progress: Progress) -> Result<Vec<u8>, Error> {
-        Ok(self.run_batch(keys, &[item], progress)?.results.remove(0))
-    }
-
-    /// [`Self::run`] for several inputs under one key. They go two at a time, and share the
+    /// From each encrypted input, its fresh ciphertexts one after another, to its encrypted result:
+    /// the guard's extract, then those of the outputs. Inputs go two at a time, and share the
     /// transforms of their bootstraps.
     pub fn run_batch(
         &self,
-        keys: &Keys,
+        evaluator: &Evaluator,
         items: &[impl AsRef<[u8]> + Sync],
         progress: Progress,
     ) -> Result<Run, Error> {
@@ -120,8 +80,7 @@ impl Model {
         };
         // On a thread of the pool, the thousands of short parallel steps need no hand-over.
         rayon::scope(|_| {
-            let (evaluator, mut timeline, mut results) =
-                (&keys.0, Timeline::new(self.profile), Vec::new());
+            let (mut timeline, mut results) = (Timeline::new(self.profile), Vec::new());
             for items in items.chunks(2) {
                 advance(0)?;
                 let states = items
@@ -151,12 +110,6 @@ impl Model {
     }
 
     fn start(&self, evaluator: &Evaluator, item: &[u8]) -> Result<State, Error> {
-        if !self.item_bytes().contains(&item.len()) {
-            return Err(Error::InputLength {
-                found: item.len(),
-                expected: self.item_bytes()[0],
-            });
-        }
         let input = (item.par_chunks(item.len() / self.input_ciphertexts()))
             .map(|bytes| Ok(Fresh::from_bytes(self.profile, bytes)?.expand()))
             .collect::<Result<Vec<_>, Error>>()?;

@@ -117,6 +117,13 @@ fn sums_of_packed_inputs_are_right_under_either_key() {
 
     for bytes in [secret.encrypt(&values), public.encrypt(&values)] {
         let packed = Packed::from_bytes(profile, values.len(), &bytes.unwrap()).unwrap();
+        let decrypted = secret.decrypt(&packed);
+        assert!(
+            values
+                .iter()
+                .zip(decrypted.iter())
+                .all(|(a, b)| (a - b).abs() < 2e-3)
+        );
         let sum = packed.weighted_sum((0..values.len()).map(|index| (index, weight(index))));
         let error = open(&keys, 1, &sum) - expected * INPUT_UNIT;
         assert!(error.abs() < 1e-5, "{error}");

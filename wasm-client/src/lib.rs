@@ -5,12 +5,15 @@
 //! file and wipes its copy, so any worker can serve any call. Pages use them through the client in
 //! `web/site/client`, whose `types.d.ts` describes the objects that are named here.
 
+#[cfg(feature = "files")]
+pub mod files;
+
 use blindsight_client::{Key, Output};
-use blindsight_inputs::Crop;
+use blindsight_shared::envelope::{Envelope, Kind};
 use blindsight_shared::{Fingerprint, KeyParams, Origin, OutputSpec};
-use js_sys::{Float32Array, JSON, Uint8Array, Uint8ClampedArray};
+use js_sys::{JSON, Uint8Array};
 use serde::Serialize;
-use serde_wasm_bindgen::{preserve, to_value};
+use serde_wasm_bindgen::to_value;
 use wasm_bindgen::prelude::*;
 use zeroize::Zeroizing;
 
@@ -40,6 +43,14 @@ impl JsKeyParams {
 pub fn generate_key(params: &JsKeyParams) -> Result<Uint8Array, JsError> {
     let file = Key::generate(params.validated()?)?.to_bytes();
     Ok(file.as_slice().into())
+}
+
+/// The profile that a secret key file names, which tells the module that can use it.
+#[wasm_bindgen(js_name = keyProfile)]
+pub fn key_profile(secret: Vec<u8>) -> Result<String, JsError> {
+    Ok(Envelope::open(&Zeroizing::new(secret), Kind::SecretKey)?
+        .header
+        .profile)
 }
 
 /// Checks a secret key file, and returns what is public about it.
@@ -80,44 +91,6 @@ pub fn key_part(secret: Vec<u8>, part: usize) -> Result<Vec<u8>, JsError> {
 #[wasm_bindgen(js_name = keyAppendix, unchecked_return_type = "Bytes")]
 pub fn key_appendix(secret: Vec<u8>) -> Result<Vec<u8>, JsError> {
     Ok(read_key(secret)?.evaluation_appendix())
-}
-
-/// The inputs in a table or an array file, one after another.
-#[wasm_bindgen(js_name = readNumbers)]
-pub fn read_numbers(params: &JsKeyParams, file: &[u8]) -> Result<Vec<f32>, JsError> {
-    Ok(blindsight_inputs::read(file, (&params.validated()?.input).into())?.values)
-}
-
-/// Decodes and crops a picture file: the model's input, and the same pixels for display.
-#[wasm_bindgen(
-    js_name = readPicture,
-    unchecked_return_type = "{ values: Float32Array, preview: Preview }"
-)]
-pub fn read_picture(params: &JsKeyParams, file: &[u8]) -> Result<JsValue, JsError> {
-    #[derive(Serialize)]
-    struct Picture {
-        #[serde(with = "preserve")]
-        values: Float32Array,
-        preview: Preview,
-    }
-
-    #[derive(Serialize)]
-    struct Preview {
-        width: usize,
-        height: usize,
-        #[serde(with = "preserve")]
-        rgba: Uint8ClampedArray,
-    }
-
-    let crop = Crop::decode(file, (&params.validated()?.input).into())?;
-    Ok(to_value(&Picture {
-        values: crop.values.as_slice().into(),
-        preview: Preview {
-            width: crop.width,
-            height: crop.height,
-            rgba: crop.rgba.as_slice().into(),
-        },
-    })?)
 }
 
 /// Checks and encrypts one input or several stacked, and returns the encrypted input file.

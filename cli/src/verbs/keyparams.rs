@@ -4,7 +4,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use blindsight_compiler::{DomainMode, Method, Options, ReluMode, Sample, Security, Source};
+use blindsight_compiler::{
+    Backend, DomainMode, Method, Options, ReluMode, Sample, Security, Source,
+};
 use blindsight_inputs::{Target, read_labels};
 use blindsight_shared::Picture;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -56,6 +58,10 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Constraints on the plan, which is otherwise chosen for you")]
 struct Constraints {
+    /// The scheme: ckks or tfhe. By default ckks, unless the model has steps such as Sign or Floor
+    #[arg(long, value_name = "SCHEME")]
+    backend: Option<Backend>,
+
     /// Bits of security. At 192 there is no bootstrap, so only shallow models fit
     #[arg(long, value_name = "BITS", default_value = "128", value_parser = security())]
     security: Security,
@@ -104,6 +110,7 @@ pub fn run(args: Args, console: Console) -> Result<()> {
     // `Source::open` names a missing file itself, which would put the name in the message twice.
     model.metadata().about(model)?;
     let source = Source::open(model).about(model)?.with_method(Method {
+        backend: args.constraints.backend,
         relu: args.constraints.relu_mode,
         domain: args.constraints.domain_mode,
         least_scale_bits: args.constraints.n_bits_fractional_precision,

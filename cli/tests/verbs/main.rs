@@ -12,3 +12,5 @@ mod round_trip;
 mod sandbox;
 mod scene;
 mod several;
+#[cfg(feature = "tfhe")]
+mod tfhe;

@@ -1,5 +1,6 @@
 //! Functions of one value, as short straight-line programs.
 
+mod jump;
 mod primitive;
 
 use std::{array, fmt, ops};
@@ -121,14 +122,7 @@ impl Function {
     }
 
     fn apply_each<const N: usize>(&self, arguments: [f64; N]) -> [f64; N] {
-        self.trace(|step, values: &[[f64; N]]| match step {
-            Step::Argument => arguments,
-            Step::Constant(constant) => [constant; N],
-            Step::Unary(operation, a) => values[a].map(|a| operation.apply(a)),
-            Step::Binary(operation, a, b) => {
-                array::from_fn(|index| operation.apply(values[a][index], values[b][index]))
-            }
-        })
+        self.trace(|step, values| step.apply_each(arguments, values))
     }
 
     /// An interval that holds the function's values on `arguments`, wherever it is defined.
@@ -188,6 +182,21 @@ impl Function {
             },
         });
         kind == Homogeneous
+    }
+}
+
+impl Step {
+    /// Its values at several arguments, given those of the earlier steps.
+    #[inline]
+    fn apply_each<const N: usize>(self, arguments: [f64; N], values: &[[f64; N]]) -> [f64; N] {
+        match self {
+            Self::Argument => arguments,
+            Self::Constant(constant) => [constant; N],
+            Self::Unary(operation, a) => values[a].map(|a| operation.apply(a)),
+            Self::Binary(operation, a, b) => {
+                array::from_fn(|index| operation.apply(values[a][index], values[b][index]))
+            }
+        }
     }
 }
 

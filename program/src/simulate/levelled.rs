@@ -4,7 +4,8 @@ use std::array;
 
 use blindsight_graph::LANES;
 
-use super::{Deviates, Noise};
+use super::Noise;
+use crate::batches::Deviates;
 use crate::{Activation, Layout, guard};
 
 type Lanes = [f64; LANES];

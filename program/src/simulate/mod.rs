@@ -3,19 +3,13 @@
 mod levelled;
 mod periodic;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use blindsight_ckks::noise;
 use blindsight_graph::LANES;
-use blindsight_ring::{ERROR_VARIANCE, Sampler};
 use blindsight_shared::GUARD_ALARM;
 use rayon::prelude::*;
 
-use crate::{Activation, Map, Pairing, Program, Progress, Step};
-
-/// Noise is read from a pool of this many deviates, from a new place for each run of values.
-const POOL: usize = 1 << 16;
-const RUN: usize = 1 << 10;
+use crate::batches::{Deviates, in_batches};
+use crate::{Activation, Map, Pairing, Program, Progress, Simulation, Step};
 
 /// The key switches that a value meets on its way into the next product: two in a series, counted
 /// for both halves of the real part, then the pairing and a baby step.
@@ -23,17 +17,6 @@ const VALUE_SWITCHES: f64 = 4.0;
 /// The deviation that each slot adds to a periodic guard: the noise in the phase's modulus, times
 /// the bump's slope off the unit circle.
 const GUARD_NOISE: f64 = 3e-5;
-
-/// What decryption would give.
-#[derive(Clone, Debug)]
-pub struct Simulation {
-    /// The outputs, stacked.
-    pub outputs: Vec<f32>,
-    /// The indices of the inputs that the guard flags.
-    pub flagged: Vec<usize>,
-    /// The arguments of a closing Softmax, stacked. Encryption never reveals them.
-    pub scores: Option<Vec<f32>>,
-}
 
 enum Layer<'a> {
     Periodic(periodic::Table<'a>),
@@ -48,28 +31,9 @@ struct Noise {
     value: f64,
 }
 
-/// Standard deviates.
-struct Deviates<'a> {
-    pool: &'a [f32],
-    sampler: Sampler,
-}
-
-impl<'a> Deviates<'a> {
-    fn run(&mut self) -> &'a [f32] {
-        &self.pool[self.sampler.below(POOL as u32) as usize..][..RUN]
-    }
-
-    fn all(&mut self) -> impl Iterator<Item = f64> {
-        std::iter::repeat_with(|| self.run())
-            .flatten()
-            .map(|&deviate| deviate.into())
-    }
-}
-
 struct Simulator<'a> {
     program: &'a Program,
     layers: Vec<Layer<'a>>,
-    pool: Vec<f32>,
     /// Before what the weights and the bootstrap add to the arguments.
     noise: Noise,
     guard_noise: f64,
@@ -82,36 +46,8 @@ impl Program {
     /// If `inputs` is not a whole number of inputs.
     pub fn simulate(&self, inputs: &[f32], progress: Progress) -> Simulation {
         let simulator = Simulator::new(self);
-        let done = AtomicUsize::new(0);
-        let run = |(index, batch): (usize, &[f32])| {
-            let simulation = simulator.run(index, batch);
-            let done = done.fetch_add(batch.len(), Ordering::Relaxed) + batch.len();
-            progress(done as f64 / inputs.len() as f64);
-            simulation
-        };
-        let batches: Vec<_> = inputs
-            .par_chunks(LANES * self.graph.input.len())
-            .enumerate()
-            .map(run)
-            .collect();
-        let scores = batches
-            .iter()
-            .flat_map(|batch| &batch.scores)
-            .flatten()
-            .copied();
-        Simulation {
-            outputs: batches
-                .iter()
-                .flat_map(|batch| &batch.outputs)
-                .copied()
-                .collect(),
-            flagged: batches
-                .iter()
-                .flat_map(|batch| &batch.flagged)
-                .copied()
-                .collect(),
-            scores: self.graph.scores.is_some().then(|| scores.collect()),
-        }
+        let run = |batch: &[f32], deviates| simulator.run(batch, deviates);
+        in_batches(inputs, self.graph.input.len(), progress, run)
     }
 
     /// What the slots of stacked inputs hold, in the order of their values: the input of
@@ -153,7 +89,6 @@ impl<'a> Simulator<'a> {
                 (layout.ciphertexts() * layout.period().pow(2)) as f64 / profile.slots() as f64
             })
             .sum();
-        let errors = Sampler::new(&[0; 32]).errors(POOL + RUN);
         let rescale = noise::rescale(profile) / profile.scale();
         Self {
             program,
@@ -162,10 +97,6 @@ impl<'a> Simulator<'a> {
                 .par_iter()
                 .zip(&program.graph.layers)
                 .map(layer)
-                .collect(),
-            pool: errors
-                .iter()
-                .map(|&error| (error as f64 / ERROR_VARIANCE.sqrt()) as f32)
                 .collect(),
             noise: Noise {
                 argument: rescale,
@@ -176,15 +107,9 @@ impl<'a> Simulator<'a> {
         }
     }
 
-    /// The `index`th batch of at most [`LANES`] inputs.
-    fn run(&self, index: usize, inputs: &[f32]) -> Simulation {
+    /// One batch of at most [`LANES`] inputs.
+    fn run(&self, inputs: &[f32], mut deviates: Deviates) -> Simulation {
         let (program, profile) = (self.program, self.program.profile);
-        let mut seed = [0; 32];
-        seed[..8].copy_from_slice(&(index as u64 + 1).to_le_bytes());
-        let mut deviates = Deviates {
-            pool: &self.pool,
-            sampler: Sampler::new(&seed),
-        };
 
         let mut slots = program.slot_values(inputs);
         for (slot, deviate) in slots.iter_mut().zip(deviates.all()) {
@@ -233,7 +158,7 @@ impl<'a> Simulator<'a> {
             outputs: outputs.iter().map(|&output| output as f32).collect(),
             flagged: lanes
                 .filter(|(_, is_quiet)| !is_quiet)
-                .map(|(lane, _)| index * LANES + lane)
+                .map(|(lane, _)| lane)
                 .collect(),
             scores: results.scores,
         }

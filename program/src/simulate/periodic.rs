@@ -2,8 +2,9 @@
 
 use blindsight_graph::LANES;
 
-use super::{Deviates, Noise, RUN};
+use super::Noise;
 use crate::Periodic;
+use crate::batches::{Deviates, RUN};
 use crate::guard::periodic::{bump, rung_factor};
 
 /// The points of one period at which the series are tabulated. Rounding to them is a tenth of the

@@ -21,7 +21,7 @@ impl Party {
     pub fn new(profile: &'static Profile) -> Arc<Self> {
         let secret = SecretKey::generate(profile).unwrap();
         let parts = (0..profile.key_part_count()).map(|part| Ok(secret.key_part(part)));
-        let keys = Keys::read::<blindsight_ckks::Error>(profile, parts).unwrap();
+        let keys = Keys::read::<blindsight_runtime::Error>(profile.name(), parts).unwrap();
         Arc::new(Self { secret, keys })
     }
 
@@ -77,11 +77,12 @@ impl Deployment {
     }
 
     pub fn of(source: Source, Calibrated { onnx, report, .. }: Calibrated) -> Self {
-        let program = blindsight_compiler::load(&onnx).unwrap();
+        let compiled = blindsight_compiler::load(&onnx).unwrap();
+        let program = compiled.ckks().unwrap().clone();
         Self {
             source,
             report,
-            model: Model::new(&program).unwrap(),
+            model: Model::new(&compiled).unwrap(),
             party: Party::shared(program.profile),
             program,
         }

@@ -1,7 +1,6 @@
-//! The engine that computes on CKKS ciphertexts.
+//! The engine that computes on ciphertexts, under CKKS or TFHE.
 
-use blindsight_ckks::Profile;
-use blindsight_runtime::{self as runtime, Keys, Model};
+use blindsight_runtime::{self as runtime, Keys, Model, Sizes};
 
 use super::{BoxError, Engine, Footprint, Interface, Progress, RunError};
 
@@ -14,13 +13,10 @@ impl Engine for Ckks {
 
     fn describe(&self, onnx: &[u8]) -> Result<Interface, BoxError> {
         let key_params = blindsight_compiler::key_params(onnx)?;
-        let profile = Profile::named(&key_params.profile)?;
-        let parts = 0..profile.key_part_count();
-        let ciphertexts = key_params.input.slots.div_ceil(profile.slots());
-        let ciphertext_bytes = [profile.fresh_bytes(), profile.public_fresh_bytes()];
+        let sizes = Sizes::of(&key_params)?;
         Ok(Interface {
-            key_part_bytes: parts.map(|part| profile.key_part_bytes(part)).collect(),
-            item_bytes: ciphertext_bytes.map(|each| ciphertexts * each).into(),
+            key_part_bytes: sizes.key_parts,
+            item_bytes: sizes.items.into(),
             key_params,
         })
     }
@@ -31,11 +27,11 @@ impl Engine for Ckks {
         reserve: impl FnOnce(Footprint) -> Result<(), BoxError>,
     ) -> Result<Model, BoxError> {
         let program = blindsight_compiler::load(onnx)?;
-        let cost = program.cost()?;
+        let predicted = program.footprint()?;
         reserve(Footprint {
-            model: cost.model_bytes,
-            keys: program.profile.key_memory_bytes(),
-            work: cost.working_bytes,
+            model: predicted.model,
+            keys: predicted.keys,
+            work: predicted.work,
         })?;
         Ok(Model::new(&program)?)
     }
@@ -45,7 +41,7 @@ impl Engine for Ckks {
         profile: &str,
         parts: impl Iterator<Item = Result<Vec<u8>, BoxError>> + Send,
     ) -> Result<Keys, BoxError> {
-        Keys::read(Profile::named(profile)?, parts)
+        Keys::read(profile, parts)
     }
 
     fn run(

@@ -120,6 +120,7 @@ pub fn key_params(model: u8) -> KeyParams {
             channel_axis: 0,
             ranges: vec![[0.0, 1.0]],
             columns: Vec::new(),
+            reach: blindsight_shared::INPUT_REACH,
             least_peak: 0.0,
             strides: vec![1],
             slots: 1,

@@ -71,8 +71,9 @@ pub enum Error {
 
     /// The file was made under another profile.
     #[error(
-        "this was made under another profile ({found}, not {expected}); \
-         make a key from this model's key parameters"
+        "this was made under {} ({found}, not {expected}); \
+         make a key from this model's key parameters",
+        other_profile(found, expected)
     )]
     OtherProfile {
         /// The file's profile.
@@ -123,5 +124,16 @@ fn source_of(kind: Kind) -> &'static str {
         }
         Kind::Input => "give a file that `encrypt` wrote",
         Kind::Output => "give a file that `inference` wrote",
+    }
+}
+
+/// A profile's name starts with that of its scheme.
+fn other_profile(found: &str, expected: &str) -> String {
+    let scheme = |profile: &str| Some(profile.split_once('-')?.0.to_uppercase());
+    match scheme(found).zip(scheme(expected)) {
+        Some((found, expected)) if found != expected => {
+            format!("{found}, where {expected} is needed")
+        }
+        _ => "another profile".to_owned(),
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Frame, MAX_VALUES, ParamsError, Picture, check_parts, check_shape, places, require};
 
-/// The largest magnitude that a slot may hold. The calibrated range maps to `-1..=1`.
+/// The usual limit on a slot's magnitude. The calibrated range maps to `-1..=1`.
 pub const INPUT_REACH: f64 = 4.0;
 
 /// An input is on a smaller scale if its peak is this many times below every calibration input's.
@@ -22,6 +22,9 @@ pub struct InputSpec {
     /// The calibrated `[lower, upper]` for each index of the channel axis.
     /// A slot holds `(x - middle) / half_width`.
     pub ranges: Vec<[f64; 2]>,
+    /// The largest magnitude that a slot may hold: [`INPUT_REACH`], unless the plan needs less.
+    #[serde(default = "usual_reach")]
+    pub reach: f64,
     /// The smallest, over the calibration inputs, of an input's largest magnitude.
     pub least_peak: f64,
     /// Element `(i0, i1, ..)` goes to slot `sum(i * stride)`. Other slots hold 0.
@@ -96,9 +99,9 @@ pub enum InputError {
         value: f32,
     },
 
-    /// A value is beyond [`INPUT_REACH`].
+    /// A value is beyond [`InputSpec::reach`].
     #[error(
-        "the value {value} at {position:?} is far outside the calibrated range, {lower} to \
+        "the value {value} at {position:?} is too far outside the calibrated range, {lower} to \
          {upper}; scale the input as the calibration data were scaled"
     )]
     OutOfRange {
@@ -150,6 +153,12 @@ impl InputSpec {
         (2.0 * f64::from(value) - (lower + upper)) / (upper - lower)
     }
 
+    /// What the slot of each of one input's values holds, in the order of the values.
+    pub fn scaled(&self, values: &[f32]) -> Vec<f64> {
+        let scale = |(element, &value)| self.slot_value(element, value);
+        values.iter().enumerate().map(scale).collect()
+    }
+
     /// All slots of one input that has passed [`check`](Self::check).
     pub fn to_slots(&self, values: &[f32]) -> Vec<f64> {
         let mut slots = vec![0.0; self.slots];
@@ -164,7 +173,7 @@ impl InputSpec {
         Frame::of(&self.shape, self.channel_axis)
     }
 
-    /// Refuses one input that has NaN, reaches past [`INPUT_REACH`] or is on a smaller scale.
+    /// Refuses one input that has NaN, is beyond its [`reach`](Self::reach) or is on a smaller scale.
     pub fn check(&self, values: &[f32]) -> Result<(), InputError> {
         self.check_from(Origin::Numbers, values)
     }
@@ -201,7 +210,7 @@ impl InputSpec {
     }
 
     fn check_value(&self, element: usize, value: f32) -> Result<(), InputError> {
-        if self.slot_value(element, value).abs() <= INPUT_REACH {
+        if self.slot_value(element, value).abs() <= self.reach {
             return Ok(());
         }
         let lengths = self.parts.iter().map(|part| part.shape.iter().product());
@@ -263,6 +272,10 @@ impl InputSpec {
             "each input range must be finite, with its lower bound below its upper",
         )?;
         require(
+            (1.0..=INPUT_REACH).contains(&self.reach),
+            format_args!("the input's reach must be from 1 to {INPUT_REACH}"),
+        )?;
+        require(
             (0.0..f64::INFINITY).contains(&self.least_peak),
             "the least peak must be finite and not negative",
         )?;
@@ -291,6 +304,10 @@ impl InputSpec {
         let mut taken = vec![false; self.slots];
         (0..self.value_count()).all(|at| !std::mem::replace(&mut taken[self.slot_of(at)], true))
     }
+}
+
+fn usual_reach() -> f64 {
+    INPUT_REACH
 }
 
 fn indices_from_last(shape: &[usize], mut element: usize) -> impl Iterator<Item = usize> {

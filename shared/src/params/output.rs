@@ -69,6 +69,19 @@ impl OutputSpec {
         }
     }
 
+    /// [`finish`](Self::finish) for results that stop short of a closing Softmax, as those under
+    /// TFHE do. Where it is one of several outputs, the server has taken it.
+    pub fn finish_scores(&self, raw: &mut [f64]) {
+        if self.probabilities {
+            for row in raw.chunks_mut(self.shape.last().copied().unwrap_or(1)) {
+                let top = row.iter().copied().fold(f64::MIN, f64::max);
+                row.iter_mut()
+                    .for_each(|score| *score = (*score - top).exp());
+            }
+        }
+        self.finish(raw);
+    }
+
     fn round(&self, raw: &mut [f64]) {
         if self.probabilities {
             let classes = self.shape.last().copied().unwrap_or(1);

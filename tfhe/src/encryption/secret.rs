@@ -4,15 +4,15 @@ use tfhe::core_crypto::commons::generators::DeterministicSeeder;
 use tfhe::core_crypto::commons::math::random::Seed;
 use tfhe::core_crypto::prelude::{
     DefaultRandomGenerator, GlweSecretKey, LweCiphertext, LweSecretKey, PlaintextList,
-    PolynomialSize, SeededGlweCiphertext, TUniform, decrypt_lwe_ciphertext,
-    encrypt_seeded_glwe_ciphertext,
+    PolynomialSize, SeededGlweCiphertext, TUniform, decrypt_glwe_ciphertext,
+    decrypt_lwe_ciphertext, encrypt_seeded_glwe_ciphertext,
 };
 use zeroize::Zeroizing;
 
 use super::ciphertext::encode;
-use super::{MODULUS, RING_SIZE, system_bytes, system_seed, torus};
+use super::{MODULUS, Packed, RING_SIZE, system_bytes, system_seed, torus};
 use crate::profile::COEFFICIENT_BYTES;
-use crate::{Error, Profile};
+use crate::{Error, INPUT_UNIT, Profile};
 
 /// A 32-byte seed, from which both secrets and the evaluation key follow. It is wiped on drop.
 pub struct SecretKey {
@@ -62,14 +62,31 @@ impl SecretKey {
         *self.derive(Purpose::Fingerprint, 0)
     }
 
-    /// Encrypts the phases `value ·` [`INPUT_UNIT`](crate::INPUT_UNIT) with fresh system
-    /// randomness, as [`Profile::packed_bytes`] bytes for [`Packed`](super::Packed).
+    /// Encrypts the phases `value ·` [`INPUT_UNIT`] with fresh system
+    /// randomness, as [`Profile::packed_bytes`] bytes for [`Packed`].
     pub fn encrypt(&self, values: &[f64]) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::new();
         for run in values.chunks(self.profile.degree) {
             bytes.extend(self.encrypt_run(run, system_seed()?, system_seed()?));
         }
         Ok(bytes)
+    }
+
+    /// The values that were encrypted, noise included, and then meaningless ones up to a multiple
+    /// of the degree. Never show them to whoever holds the ciphertext.
+    pub fn decrypt(&self, packed: &Packed) -> Zeroizing<Vec<f64>> {
+        let (secret, size) = (self.large_secret(), PolynomialSize(self.profile.degree));
+        let mut words = Zeroizing::new(vec![0; packed.runs.len() * size.0]);
+        for (run, words) in packed.runs.iter().zip(words.chunks_mut(size.0)) {
+            let secret = GlweSecretKey::from_container(secret.as_slice(), size);
+            decrypt_glwe_ciphertext(&secret, run, &mut PlaintextList::from_container(words));
+        }
+        Zeroizing::new(
+            words
+                .iter()
+                .map(|&word| torus::phase(word) / INPUT_UNIT)
+                .collect(),
+        )
     }
 
     /// The value of what [`Evaluator::extract`](super::Evaluator::extract) wrote, noise included.
