@@ -30,8 +30,9 @@ import { BlindsightError } from "./error.js";
 
 /** Pauses between attempts. Their sum outlasts a restart of the server. */
 const RETRY_SECONDS = [0.25, 0.5, 1, 2, 4, 4, 4, 4];
+/** A server that asks for a longer pause, as for a daily quota, has its message shown at once. */
 const LONGEST_RETRY_SECONDS = 30;
-const BUSY_STATUSES = [429, 502, 503, 504];
+const BUSY_STATUSES = [408, 429, 502, 503, 504];
 /** A request counts as stalled after this long, plus the time its body needs on a very slow line. */
 const STALL_SECONDS = 120;
 const SLOWEST_BYTES_PER_SECOND = 10_000;
@@ -40,10 +41,18 @@ const POLL_SECONDS = 0.25;
 
 export class Rest {
   #base;
+  #apiToken;
 
-  /** @param {URL} base The server's address, ending in a slash. */
-  constructor(base) {
+  /**
+   * @param {URL} base The server's address, ending in a slash.
+   * @param {string} [apiToken]
+   */
+  constructor(base, apiToken) {
     this.#base = base;
+    this.#apiToken = apiToken?.trim();
+    if (/[^!-~]/.test(this.#apiToken ?? "")) {
+      throw new BlindsightError("access", "This is not an API token, which is one word.");
+    }
   }
 
   /** @returns {Promise<string[]>} */
@@ -164,12 +173,12 @@ export class Rest {
 
       const pause = RETRY_SECONDS[attempt];
       const mayPass = !reply || BUSY_STATUSES.includes(reply.response.status);
-      if (!run || !mayPass || pause === undefined) {
-        throw reply ? this.#refusal(reply.response.status, reply.body) : this.#unreachable();
+      const asked = Number(reply?.response.headers.get("Retry-After")) || 0;
+      if (!run || !mayPass || pause === undefined || asked > LONGEST_RETRY_SECONDS) {
+        throw reply ? this.#refusal(reply.response, reply.body) : this.#unreachable();
       }
       run.reportRetry(reply ? "busy" : "unreachable");
-      const asked = Number(reply?.response.headers.get("Retry-After")) || 0;
-      await sleep(Math.min(Math.max(pause, asked), LONGEST_RETRY_SECONDS), run.signal);
+      await sleep(Math.max(pause, asked), run.signal);
     }
   }
 
@@ -191,6 +200,7 @@ export class Rest {
         // With developer tools attached, Chromium copies and encodes a typed array but not a Blob.
         body: body && new Blob([body]),
         headers: {
+          ...(this.#apiToken && { Authorization: `Bearer ${this.#apiToken}` }),
           ...(token && { "Key-Set-Token": token }),
           ...(body && { "Content-Type": "application/octet-stream" }),
           ...headers,
@@ -212,14 +222,16 @@ export class Rest {
   }
 
   /**
-   * @param {number} status
+   * @param {Response} response
    * @param {Bytes} body
    */
-  #refusal(status, body) {
+  #refusal({ status, headers }, body) {
     const message = parseJson(body)?.error;
-    return typeof message === "string"
-      ? new BlindsightError("server", message, { status })
-      : this.#strangeAnswer(status);
+    if (typeof message !== "string") return this.#strangeAnswer(status);
+    // It gets no status, since callers take a 401 to mean that their key set is gone.
+    if (headers.get("WWW-Authenticate") === "Bearer") return new BlindsightError("access", message);
+    // An outage behind the server passes, as a lost connection does, and the job is still there.
+    return new BlindsightError(status === 503 ? "network" : "server", message, { status });
   }
 
   /** @param {number} [status] */

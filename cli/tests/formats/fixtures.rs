@@ -1,0 +1,130 @@
+//! One small file of each stored format, which every later release must open.
+//! `tests/fixtures/README.md` says when they may be made again.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use blindsight_client::Key;
+use blindsight_onnx::ModelBuilder;
+use serde_json::json;
+
+use crate::parsers::fixture;
+use crate::sandbox::Sandbox;
+
+/// The model is `y = x · WEIGHTS`.
+const WEIGHTS: [f32; 6] = [1.0, 0.0, -2.0, 1.0, 0.5, 3.0];
+const INPUT: [f32; 3] = [0.25, 0.5, 1.0];
+const OUTPUT: [f64; 2] = [-0.25, 3.5];
+
+const DATABASE: &str = "blindsight.sqlite";
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures")
+}
+
+fn beside_fixtures(name: &str) -> Sandbox {
+    let here = Sandbox::new(name);
+    for file in folder().read_dir().unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), here.path("").join(file.file_name())).unwrap();
+    }
+    here.write_array("input.npy", &[1, 3], &INPUT);
+    here
+}
+
+/// A whole evaluation key is too large to keep, but a secret key always gives the same one.
+fn evaluation_key(secret_key: &[u8]) -> Vec<Vec<u8>> {
+    let key = Key::from_bytes(secret_key).unwrap();
+    (0..key.part_count())
+        .map(|part| key.evaluation_part(part))
+        .collect()
+}
+
+#[track_caller]
+fn assert_decrypts(here: &Sandbox, options: &str) {
+    here.text(&format!("decrypt {options} -o output.npy"));
+    let (shape, values) = here.read_array("output.npy");
+    let is_near = |(value, expected): (&f64, f64)| (value - expected).abs() < 0.05;
+    assert!(
+        shape == [1, 2] && values.iter().zip(OUTPUT).all(is_near),
+        "{values:?}"
+    );
+}
+
+#[test]
+fn a_stored_result_decrypts() {
+    assert_decrypts(
+        &beside_fixtures("fixture-result"),
+        "-k secret.key -i output.enc",
+    );
+}
+
+#[test]
+fn a_stored_model_runs_a_stored_input_under_a_stored_key() {
+    let here = beside_fixtures("fixture-input");
+    let parts = evaluation_key(&fixture("secret.key"));
+    assert!(parts.contains(&fixture("key-part.pub")));
+    let whole = parts.concat();
+    assert_eq!(
+        blake3::hash(&whole).to_hex().as_bytes(),
+        fixture("key.pub.blake3")
+    );
+
+    here.write("key.pub", whole);
+    here.text("inference -m model_calibrated.onnx -k key.pub -i input.enc -o new.enc");
+    assert_decrypts(&here, "-k secret.key -i new.enc");
+}
+
+#[test]
+fn stored_key_parameters_give_a_key_for_the_stored_model() {
+    let here = beside_fixtures("fixture-params");
+    here.text("keygen -i keyparams.json -o NEW");
+    here.text("encrypt -k NEW -i input.npy -o in.enc");
+    here.text("inference -m model_calibrated.onnx -k NEW.pub -i in.enc -o out.enc");
+    assert_decrypts(&here, "-k NEW -i out.enc");
+}
+
+#[test]
+fn a_stored_database_migrates() {
+    let listed = beside_fixtures("fixture-database").json("token list --data .");
+    assert_eq!(
+        listed["clients"],
+        json!([{"name": "clinic", "revoked": false, "key_sets": 0}])
+    );
+}
+
+#[test]
+#[ignore = "it overwrites the fixtures"]
+fn remake() {
+    let here = Sandbox::new("fixture-remake");
+    let model = ModelBuilder::new()
+        .input("x", &[1, 3])
+        .floats("weights", &[3, 2], &WEIGHTS)
+        .node("MatMul", &["x", "weights"], "y", &[])
+        .output("y");
+    here.write("model.onnx", model.to_bytes());
+    let grid =
+        (0..125_u8).flat_map(|n| [n % 5, n / 5 % 5, n / 25].map(|step| f32::from(step) / 4.0));
+    here.write_array("grid.npy", &[125, 3], &grid.collect::<Vec<_>>());
+    here.write_array("input.npy", &[1, 3], &INPUT);
+    for line in [
+        "keyparams -m model.onnx -c grid.npy -o keyparams.json --labels no,yes",
+        "keygen -i keyparams.json -o secret.key",
+        "encrypt -k secret.key -i input.npy -o input.enc",
+        "inference -m model_calibrated.onnx -k secret.key.pub -i input.enc -o output.enc",
+        "token create clinic --data .",
+    ] {
+        here.text(line);
+    }
+    let parts = evaluation_key(&here.read("secret.key"));
+    here.write(
+        "key-part.pub",
+        parts.iter().min_by_key(|part| part.len()).unwrap(),
+    );
+    here.write("key.pub.blake3", blake3::hash(&parts.concat()).to_string());
+
+    let made = "model_calibrated.onnx keyparams.json secret.key key-part.pub key.pub.blake3 \
+        input.enc output.enc";
+    for name in made.split(' ').chain([DATABASE]) {
+        fs::write(folder().join(name), here.read(name)).unwrap();
+    }
+}

@@ -1,0 +1,3 @@
+#![no_main]
+
+blindsight_fuzz::target!(envelope, mebibytes = 256);
