@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import figures, machine, peers, plot, sections, served, small, tables
+from . import faces, figures, machine, peers, plot, sections, served, small, tables
 from .figures import Figure, Measurement, Results, Skipped
 from .product import Workbench
 
@@ -28,6 +28,8 @@ SECTIONS: dict[str, Callable[[Workbench], Iterator[Figure]]] = {
         small.small,
         served.rest,
         served.browser,
+        faces.faces,
+        faces.whole_face,
         peers.peers,
     ]
 }

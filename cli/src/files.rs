@@ -59,6 +59,11 @@ impl KeyArgs {
         key.map(Some).about(path)
     }
 
+    /// The file that the key parameters are taken from.
+    pub fn params_path(&self) -> &Path {
+        self.key_params_path.as_ref().unwrap_or(&self.key_path)
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.key_path).chain(&self.key_params_path)
     }
@@ -109,19 +114,23 @@ pub fn open_data(path: &Path) -> Result<Data<'static>> {
         // A pipe cannot be read twice, or from its end as an archive is.
         return Data::file(Cursor::new(read(path).about(path)?)).about(path);
     }
-    let walk = WalkDir::new(path).min_depth(1).follow_links(true);
-    let entries = (walk.sort_by_file_name().into_iter())
-        .filter_entry(|entry| !inputs::is_clutter(&entry.file_name().to_string_lossy()));
-    let mut files: Vec<_> = entries.collect::<Result<_, _>>().about(path)?;
-    files.retain(|entry| entry.file_type().is_file());
-    let name = |file: &DirEntry| {
-        let below = file.path().strip_prefix(path).unwrap_or(file.path());
+    let files = under(path)?;
+    let name = |file: &PathBuf| {
+        let below = file.strip_prefix(path).unwrap_or(file);
         Vec::from_iter(below.iter().map(OsStr::to_string_lossy)).join("/")
     };
     let names = files.iter().map(name).collect();
-    Ok(Data::folder(names, move |index| {
-        File::open(files[index].path())
-    }))
+    Ok(Data::folder(names, move |index| File::open(&files[index])))
+}
+
+/// All files under a folder, ordered by name.
+pub fn under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let walk = WalkDir::new(folder).min_depth(1).follow_links(true);
+    let entries = (walk.sort_by_file_name().into_iter())
+        .filter_entry(|entry| !inputs::is_clutter(&entry.file_name().to_string_lossy()));
+    let mut files: Vec<_> = entries.collect::<Result<_, _>>().about(folder)?;
+    files.retain(|entry| entry.file_type().is_file());
+    Ok(files.into_iter().map(DirEntry::into_path).collect())
 }
 
 /// Reads a whole file of at most [`inputs::MAX_BYTES`], which is also the limit of an ONNX file.

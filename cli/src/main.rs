@@ -7,6 +7,8 @@ mod console;
 mod destination;
 mod evaluator;
 mod files;
+mod installed;
+mod intake;
 mod interrupt;
 mod profile;
 mod verbs;

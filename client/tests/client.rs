@@ -15,6 +15,7 @@ fn profile() -> &'static Profile {
 fn params(count: usize) -> KeyParams {
     KeyParams {
         format: KeyParams::FORMAT,
+        published: Default::default(),
         profile: PROFILE.into(),
         model_id: ModelId([1; 16]),
         input: InputSpec {

@@ -11,6 +11,9 @@ pub enum Error {
     /// The ONNX file itself.
     #[error(transparent)]
     Onnx(#[from] blindsight_onnx::Error),
+    /// The model cannot be split where it was asked.
+    #[error(transparent)]
+    Split(#[from] blindsight_onnx::SplitError),
     /// A matrix outgrew its limits.
     #[error(transparent)]
     Graph(#[from] blindsight_graph::Error),

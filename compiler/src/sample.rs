@@ -22,6 +22,8 @@ const DRAWN_INPUTS: usize = 128;
 
 /// The calibration inputs of one model so far. Its memory does not grow with their number.
 pub struct Sample<'a> {
+    /// What a split model's inputs pass through first, and what is known of them.
+    front: Option<(&'a Graph, InputStatistics)>,
     original: &'a Graph,
     method: Method,
     statistics: InputStatistics,
@@ -47,6 +49,8 @@ pub(crate) struct Survey {
     /// With the rewrites.
     pub graph: Graph,
     pub statistics: InputStatistics,
+    /// Of the inputs of a split model's front.
+    pub given: Option<InputStatistics>,
     /// Some of the inputs that are not held out, stacked.
     pub seen: Vec<f32>,
     /// The inputs that judge the plans, and the graph's outputs for them.
@@ -58,8 +62,9 @@ pub(crate) struct Survey {
 }
 
 impl<'a> Sample<'a> {
-    pub(crate) fn new(original: &'a Graph, method: Method) -> Self {
+    pub(crate) fn new(front: Option<&'a Graph>, original: &'a Graph, method: Method) -> Self {
         Self {
+            front: front.map(|graph| (graph, InputStatistics::new(&graph.input))),
             original,
             method,
             statistics: InputStatistics::new(&original.input),
@@ -74,34 +79,58 @@ impl<'a> Sample<'a> {
         if !(lower <= upper && ((upper - lower) as f32).is_finite()) {
             return Err(Error::Bounds(lower, upper));
         }
-        let (len, mut sampler) = (self.original.input.len(), Sampler::new(&[0; 32]));
+        let (len, mut sampler) = (self.given().0, Sampler::new(&[0; 32]));
         let corners = [lower, upper]
             .into_iter()
             .flat_map(|bound| vec![bound as f32; len]);
         self.add(&corners.collect::<Vec<_>>())?;
         // Bounds that are equal have been widened, and all that `encrypt` calls in range counts.
-        let (lower, upper) = self.statistics.hull();
+        let (lower, upper) = self.given().1.hull();
         let mut draw =
             || (lower + (upper - lower) * f64::from(sampler.word()) / f64::from(u32::MAX)) as f32;
         for _ in 0..DRAWN_INPUTS {
             self.add(&(0..len).map(|_| draw()).collect::<Vec<_>>())?;
         }
-        self.statistics.admit_any_scale();
+        self.given().1.admit_any_scale();
         Ok(Self {
-            bounds: Some(self.statistics.hull()),
+            // What a front gives is known only from the inputs that were drawn.
+            bounds: self.front.is_none().then(|| self.statistics.hull()),
             ..self
         })
     }
 
+    /// The length and the statistics of the inputs as they are added.
+    fn given(&mut self) -> (usize, &mut InputStatistics) {
+        match &mut self.front {
+            Some((graph, statistics)) => (graph.input.len(), statistics),
+            None => (self.original.input.len(), &mut self.statistics),
+        }
+    }
+
     /// Takes in any number of stacked inputs.
     pub fn add(&mut self, inputs: &[f32]) -> Result<(), Error> {
-        let len = self.original.input.len();
+        let len = self.given().0;
         if !inputs.len().is_multiple_of(len) {
             return Err(Error::InputLength {
                 found: inputs.len(),
                 expected: len,
             });
         }
+        let Some((front, statistics)) = &mut self.front else {
+            return self.keep(inputs);
+        };
+        // A ReLU would hide a NaN.
+        if let Some(at) = inputs.iter().position(|value| !value.is_finite()) {
+            return Err(Error::InputNotFinite(self.count + at / len));
+        }
+        inputs.chunks(len).for_each(|input| statistics.add(input));
+        let front = *front;
+        (inputs.chunks(KEPT_INPUTS * len)).try_for_each(|inputs| self.keep(&front.run_each(inputs)))
+    }
+
+    /// Takes in whole inputs of the graph that is calibrated.
+    fn keep(&mut self, inputs: &[f32]) -> Result<(), Error> {
+        let len = self.original.input.len();
         let most = (KEPT_VALUES / len).max(KEPT_INPUTS);
         for input in inputs.chunks(len) {
             if !input.iter().all(|value| value.is_finite()) {
@@ -171,6 +200,7 @@ impl<'a> Sample<'a> {
             rewrites,
             graph,
             statistics: self.statistics,
+            given: self.front.map(|(_, statistics)| statistics),
             seen: self.kept,
             held_out,
             clear,

@@ -5,9 +5,10 @@ use std::path::Path;
 use blindsight_ckks::Profile;
 use blindsight_graph::Graph;
 use blindsight_onnx::Model;
-use blindsight_shared::{InputPart, KeyParams, ModelId, Picture};
+use blindsight_shared::{FaceSpec, FrontSpec, InputPart, KeyParams, ModelId, Picture, Published};
 
 use crate::calibration::Calibration;
+use crate::publish::Front;
 use crate::sample::Survey;
 use crate::search::Search;
 use crate::{Accuracy, Error, Method, Progress, Report, Sample, interface, tfhe};
@@ -17,9 +18,12 @@ const SURVEY_SHARE: f64 = 0.4;
 
 /// An ONNX model whose operators are all supported.
 pub struct Source {
-    model: Model,
-    graph: Graph,
+    pub(crate) model: Model,
+    pub(crate) graph: Graph,
     method: Method,
+    /// If the model is split, the fields above are of the part after this.
+    pub(crate) front: Option<Front>,
+    pub(crate) faces: Option<FaceSpec>,
 }
 
 /// What the model owner states about a model.
@@ -54,11 +58,14 @@ impl Source {
         Self::new(Model::from_bytes(bytes)?)
     }
 
-    fn new(model: Model) -> Result<Self, Error> {
+    /// Imports a model that has been read.
+    pub fn new(model: Model) -> Result<Self, Error> {
         Ok(Self {
             graph: model.graph()?,
             model,
             method: Method::default(),
+            front: None,
+            faces: None,
         })
     }
 
@@ -78,12 +85,18 @@ impl Source {
 
     /// The shape of one input.
     pub fn input_shape(&self) -> &[usize] {
-        &self.graph.input.shape
+        &self.first_graph().input.shape
     }
 
     /// The model's inputs, if it has several. One input of the model is then those end to end.
     pub fn input_parts(&self) -> Vec<InputPart> {
-        interface::input_parts(&self.graph.input)
+        interface::input_parts(&self.first_graph().input)
+    }
+
+    fn first_graph(&self) -> &Graph {
+        self.front
+            .as_ref()
+            .map_or(&self.graph, |front| &front.graph)
     }
 
     /// The model as affine maps and functions of one value.
@@ -98,12 +111,17 @@ impl Source {
 
     /// The clear model's outputs for stacked inputs.
     pub fn run(&self, inputs: &[f32]) -> Vec<f32> {
-        self.graph.run(inputs).values
+        let features = self
+            .front
+            .as_ref()
+            .map(|front| front.graph.run_each(inputs));
+        self.graph.run(features.as_deref().unwrap_or(inputs)).values
     }
 
     /// A sample with no inputs yet, to which any number can be added.
     pub fn sample(&self) -> Sample<'_> {
-        Sample::new(&self.graph, self.method)
+        let front = self.front.as_ref().map(|front| &front.graph);
+        Sample::new(front, &self.graph, self.method)
     }
 
     /// The sample of all inputs whose values lie within two bounds. Its ranges follow by interval
@@ -205,13 +223,27 @@ impl Source {
         } else {
             interface::label(&mut output, &options.labels)?;
         }
+        let given = survey.given.as_ref().unwrap_or(&survey.statistics);
+        let given = given.spec(options.picture, options.columns, slots)?;
+        let (input, front) = match &self.front {
+            Some(Front { file, .. }) => (
+                survey.statistics.spec(None, Vec::new(), slots)?,
+                Some(FrontSpec {
+                    file: *file,
+                    input: given,
+                }),
+            ),
+            None => (given, None),
+        };
         let key_params = KeyParams {
             format: KeyParams::FORMAT,
             profile: profile.to_owned(),
             model_id: ModelId::default(),
-            input: survey
-                .statistics
-                .spec(options.picture, options.columns, slots)?,
+            input,
+            published: Published {
+                front,
+                faces: self.faces.clone(),
+            },
             output,
         };
         key_params.validate()?;

@@ -114,6 +114,8 @@ pub(crate) enum Error {
     NoKeySet,
     #[error("there is no model {0:?}: GET /v2/models lists those that there are")]
     NoModel(String),
+    #[error("this model publishes no such file: its key parameters name those that it does")]
+    NoFile,
     #[error("no model here uses the profile {0:?}: take it from a model's key parameters")]
     NoProfile(String),
     #[error("there is no part {part}: this profile's key has {parts}, counted from 0")]

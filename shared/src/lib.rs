@@ -10,6 +10,6 @@ pub mod versioned;
 
 pub use id::{Fingerprint, ModelId};
 pub use params::{
-    Frame, GUARD_ALARM, INPUT_REACH, InputError, InputPart, InputSpec, KeyParams, Origin,
-    OutputSpec, ParamsError, Picture,
+    FaceSpec, Frame, FrontSpec, GUARD_ALARM, INPUT_REACH, InputError, InputPart, InputSpec,
+    KeyParams, Origin, OutputSpec, ParamsError, Picture, PublicFile, Published, WrongFile,
 };

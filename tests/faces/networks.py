@@ -101,7 +101,7 @@ def detector() -> bytes:
 
     outputs = []
     for stride in (8, 16, 32):
-        window = {"group": 2, "strides": [stride] * 2, "pads": [reach] * 4}
+        window: dict[str, Any] = {"group": 2, "strides": [stride] * 2, "pads": [reach] * 4}
         mass = node("Conv", eyes, np.ones((4, 1, *down.shape)), **window)
         moments = node("Conv", eyes, np.array([across, down] * 2)[:, None], **window)
         centres = node("Div", moments, node("Clip", mass, 1.0, 1e6))

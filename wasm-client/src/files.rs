@@ -11,7 +11,7 @@ use crate::JsKeyParams;
 /// The inputs in a table or an array file, one after another.
 #[wasm_bindgen(js_name = readNumbers)]
 pub fn read_numbers(params: &JsKeyParams, file: &[u8]) -> Result<Vec<f32>, JsError> {
-    Ok(blindsight_inputs::read(file, (&params.validated()?.input).into())?.values)
+    Ok(blindsight_inputs::read(file, params.validated()?.given_input().into())?.values)
 }
 
 /// Decodes and crops a picture file: the model's input, and the same pixels for display.
@@ -35,7 +35,7 @@ pub fn read_picture(params: &JsKeyParams, file: &[u8]) -> Result<JsValue, JsErro
         rgba: Uint8ClampedArray,
     }
 
-    let crop = Crop::decode(file, (&params.validated()?.input).into())?;
+    let crop = Crop::decode(file, params.validated()?.given_input().into())?;
     Ok(to_value(&Picture {
         values: crop.values.as_slice().into(),
         preview: Preview {

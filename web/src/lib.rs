@@ -30,9 +30,11 @@ mod tests {
 
     #[test]
     fn a_static_host_gets_the_same_policy_but_for_the_server() {
-        let page = ASSETS.iter().find(|asset| asset.path == "/index.html");
-        let page = std::str::from_utf8(page.unwrap().body).unwrap();
         let (common, _) = CONTENT_SECURITY_POLICY.split_once("connect-src").unwrap();
-        assert!(page.contains(&format!("content=\"{common}connect-src")));
+        for path in ["/index.html", "/faces.html"] {
+            let page = ASSETS.iter().find(|asset| asset.path == path);
+            let page = std::str::from_utf8(page.unwrap().body).unwrap();
+            assert!(page.contains(&format!("content=\"{common}connect-src")));
+        }
     }
 }

@@ -27,9 +27,10 @@ usage: cargo xtask TASK
   bench NAME... measure speed and size, and rewrite docs/performance.md; see `bench --help`
   drill NAME    run a long check of the server (`drill --dev NAME` on a test build); see `drill --help`
   neon          test the NEON kernels under qemu-user
-  wasm          rebuild the checked-in WebAssembly module
+  wasm          rebuild the checked-in WebAssembly modules
   browser       run only the browser tests
   measure-page  print the time and memory that a visit to the page takes
+  measure-faces MODELS_DIR A.jpg B.jpg: print the time from two photos to a verdict on the page
   screenshot    take docs/screenshot.png";
 
 const SERVER_TESTS: [&str; 3] = ["--workspace", "--test", "api"];
@@ -58,10 +59,11 @@ fn main() -> Result<()> {
         ["wasm"] => wasm::build(&shell),
         ["browser"] => {
             python::set_up(&shell)?;
-            node::build_and_drive(&shell, "dev", "test")
+            node::build_and_drive(&shell, "dev", &["test"])
         }
-        ["measure-page"] => node::build_and_drive(&shell, "release", "measure"),
-        ["screenshot"] => node::build_and_drive(&shell, "release", "screenshot"),
+        ["measure-page"] => node::build_and_drive(&shell, "release", &["measure"]),
+        ["measure-faces", ..] => node::build_and_drive(&shell, "release", &arguments),
+        ["screenshot"] => node::build_and_drive(&shell, "release", &["screenshot"]),
         _ => bail!(USAGE),
     }
 }
@@ -70,7 +72,7 @@ fn test(shell: &Shell) -> Result<()> {
     python::set_up(shell)?;
     rust::test(shell, &["--workspace"])?;
     // Those tests have built the binary.
-    node::drive(shell, "dev", "test")?;
+    node::drive(shell, "dev", &["test"])?;
 
     let _services = services::start(shell)?;
     rust::test(shell, &SERVER_TESTS)?;

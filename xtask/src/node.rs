@@ -16,17 +16,18 @@ pub fn lint(shell: &Shell) -> Result<()> {
 }
 
 /// Builds the binary, and then does as [`drive`].
-pub fn build_and_drive(shell: &Shell, profile: &str, script: &str) -> Result<()> {
+pub fn build_and_drive(shell: &Shell, profile: &str, script: &[&str]) -> Result<()> {
     let build = crate::rust::cargo(shell, "build --locked --package blindsight --profile");
     build.arg(profile).run()?;
     drive(shell, profile, script)
 }
 
-/// Runs a script of package.json that drives Chromium against the binary of a Cargo profile.
-pub fn drive(shell: &Shell, profile: &str, script: &str) -> Result<()> {
+/// Runs a script of package.json, with its arguments, that drives Chromium against the binary of a
+/// Cargo profile.
+pub fn drive(shell: &Shell, profile: &str, script: &[&str]) -> Result<()> {
     install_packages(shell)?;
     let chromium = chromium(shell)?;
-    Ok(cmd!(shell, "{NPM} run --silent {script}")
+    Ok(cmd!(shell, "{NPM} run --silent {script...}")
         .env("CHROMIUM", chromium)
         .env("BUILD_FOLDER", profile.replace("dev", "debug"))
         .run()?)

@@ -1,7 +1,7 @@
-//! The WebAssembly module, which is checked in so that a plain build needs no second target.
+//! The WebAssembly modules, which are checked in so that a plain build needs no second target.
 //!
 //! Compilers differ from machine to machine, so a rebuild would not give the same bytes. Instead a
-//! record beside the module holds one hash of all that went into it and one of what came out.
+//! record holds one hash of all that went into them and one of what came out.
 
 use std::{
     collections::BTreeSet,
@@ -16,19 +16,26 @@ use xshell::{Shell, cmd};
 use crate::rust::add_target;
 
 const TARGET: &str = "wasm32-unknown-unknown";
-const SELECTION: [&str; 5] = [
+/// Each module's package, and the name of its files.
+const MODULES: [(&str, &str); 2] = [
+    ("blindsight-wasm-client", "blindsight"),
+    ("blindsight-wasm-clear", "clear"),
+];
+const SELECTION: [&str; 7] = [
     "--locked",
     "--package",
-    "blindsight-wasm-client",
+    MODULES[0].0,
+    "--package",
+    MODULES[1].0,
     "--target",
     TARGET,
 ];
 const CONFIG: &str = "wasm-client/cargo-config.toml";
-const COMPILED: &str = "target/wasm32-unknown-unknown/wasm/blindsight_wasm_client.wasm";
+const COMPILED: &str = "target/wasm32-unknown-unknown/wasm";
 const OUTPUT: &str = "web/site/client/wasm";
 const RECORD: &str = "wasm-client/module.lock";
 
-/// Builds the module and its bindings, and records their sources.
+/// Builds the modules and their bindings, and records their sources.
 pub fn build(shell: &Shell) -> Result<()> {
     add_target(shell, TARGET)?;
     let remap = remap_paths()?;
@@ -37,12 +44,15 @@ pub fn build(shell: &Shell) -> Result<()> {
         .env_remove("RUSTFLAGS")
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .run()?;
-    cmd!(shell, "cargo run --locked --package blindsight-xtask --features bindings --bin bindings -- {COMPILED} {OUTPUT}").run()?;
-    shell.remove_path(Path::new(OUTPUT).join("blindsight_bg.wasm.d.ts"))?;
+    for (package, name) in MODULES {
+        let file = package.replace('-', "_");
+        cmd!(shell, "cargo run --locked --package blindsight-xtask --features bindings --bin bindings -- {COMPILED}/{file}.wasm {OUTPUT} {name}").run()?;
+        shell.remove_path(format!("{OUTPUT}/{name}_bg.wasm.d.ts"))?;
+    }
     Ok(shell.write_file(RECORD, record(shell)?)?)
 }
 
-/// Checks that the module is current, and that its crates pass Clippy for WebAssembly.
+/// Checks that the modules are current, and that their crates pass Clippy for WebAssembly.
 pub fn lint(shell: &Shell) -> Result<()> {
     ensure!(
         shell.read_file(RECORD)?.lines().eq(record(shell)?.lines()),
@@ -81,7 +91,11 @@ fn record(shell: &Shell) -> Result<String> {
     // Each line is `name version [(folder)]|features`, for one crate that is linked into the module.
     let format = "{p}|{f}";
     let tree = cmd!(shell, "cargo tree {SELECTION...} --edges normal,no-proc-macro --prefix none --no-dedupe --format {format}").read()?;
-    for line in tree.lines().collect::<BTreeSet<_>>() {
+    for line in tree
+        .lines()
+        .filter(|line| !line.is_empty())
+        .collect::<BTreeSet<_>>()
+    {
         let (package, features) = line
             .rsplit_once('|')
             .context("unexpected `cargo tree` output")?;

@@ -3,13 +3,14 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use anyhow::Result;
-use blindsight_shared::KeyParams;
+use anyhow::{Context, Result};
+use blindsight_shared::{FrontSpec, KeyParams};
 use serde::Serialize;
 
 use crate::console::{Console, Progress, counted};
 use crate::destination::{Destination, Written};
 use crate::files::{self, About, KeyArgs};
+use crate::intake::Intake;
 
 /// Encrypt an input, or a batch of them
 ///
@@ -32,6 +33,10 @@ pub struct Args {
     /// Where to write the encrypted input
     #[arg(short = 'o', long, value_name = "ENC")]
     ciphertext_output_path: PathBuf,
+
+    /// The published front of a split model [default: beside the key, or the key parameters of -p]
+    #[arg(long, value_name = "ONNX")]
+    front: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -44,9 +49,10 @@ pub fn run(args: Args, console: Console) -> Result<()> {
     let input = &args.plaintext_input_path;
     let output = Destination::output(
         &args.ciphertext_output_path,
-        args.key.paths().chain([input]),
+        args.key.paths().chain([input]).chain(&args.front),
     )?;
-    let read = |params: &KeyParams| files::read_inputs(input, (&params.input).into());
+    let read =
+        |params: &KeyParams| Intake::new(params, |front| read_front(&args, front))?.read(input);
     let report = if let Some(key) = args.key.read_public()? {
         let batch = read(key.params())?;
         let items = (key.encrypt_items(&batch.values, batch.origin)).about(input)?;
@@ -58,6 +64,13 @@ pub fn run(args: Args, console: Console) -> Result<()> {
         write(output, items, batch.count)?
     };
     console.report(&report)
+}
+
+fn read_front(args: &Args, front: &FrontSpec) -> Result<Vec<u8>> {
+    let beside = || args.key.params_path().with_file_name(front.file_name());
+    let path = args.front.clone().unwrap_or_else(beside);
+    let file = files::read_past(&path, front.file.bytes() as u64).about(&path);
+    file.context("this model is split, and needs the front that was published with its key parameters; give it with --front")
 }
 
 fn write(

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use blindsight_compiler::{
-    Backend, DomainMode, Method, Options, ReluMode, Sample, Security, Source,
+    Backend, Disclosure, DomainMode, Method, Options, ReluMode, Sample, Security, Source, published_file,
 };
 use blindsight_inputs::{Target, read_labels};
-use blindsight_shared::Picture;
+use blindsight_onnx::Model;
+use blindsight_shared::{FrontSpec, Picture};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
@@ -47,6 +48,10 @@ pub struct Args {
     /// Class names: a file with one a line, or a list such as cat,dog
     #[arg(long, value_name = "FILE|LIST")]
     labels: Option<PathBuf>,
+
+    /// Publish the model up to this tensor, for the data owner to run, and encrypt only the rest
+    #[arg(long, value_name = "TENSOR")]
+    split_at: Option<String>,
 
     #[command(flatten)]
     preprocessing: Preprocessing,
@@ -101,6 +106,10 @@ struct Preprocessing {
 struct Report {
     key_params: Written,
     calibrated_model: Written,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    front: Option<Written>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    split: Option<Disclosure>,
     #[serde(flatten)]
     plan: blindsight_compiler::Report,
 }
@@ -109,7 +118,11 @@ pub fn run(args: Args, console: Console) -> Result<()> {
     let (model, data) = (&args.model_path, &args.calibration_data_path);
     // `Source::open` names a missing file itself, which would put the name in the message twice.
     model.metadata().about(model)?;
-    let source = Source::open(model).about(model)?.with_method(Method {
+    let source = match &args.split_at {
+        Some(tensor) => Source::split(&Model::open(model).about(model)?, tensor),
+        None => Source::open(model),
+    };
+    let source = source.about(model)?.with_method(Method {
         backend: args.constraints.backend,
         relu: args.constraints.relu_mode,
         domain: args.constraints.domain_mode,
@@ -142,7 +155,19 @@ pub fn run(args: Args, console: Console) -> Result<()> {
     drop(progress);
 
     let params_file = params_file.draft([Ok(calibrated.key_params.to_json())])?;
+    let write_front = |front: &FrontSpec| {
+        let path = args.key_params_path.with_file_name(front.file_name());
+        Destination::output(&path, inputs())?.write(&published_file(&calibrated.onnx, front.file)?)
+    };
     console.report(&Report {
+        front: calibrated
+            .key_params
+            .published
+            .front
+            .as_ref()
+            .map(write_front)
+            .transpose()?,
+        split: source.disclosure().cloned(),
         calibrated_model: model_file.write(&calibrated.onnx)?,
         key_params: params_file.commit()?,
         plan: calibrated.report,
@@ -225,8 +250,12 @@ fn labels(argument: &Path) -> Result<Vec<String>> {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.split
+            .iter()
+            .try_for_each(|split| writeln!(f, "{split}"))?;
         writeln!(f, "{}\n", self.plan.to_string().trim_end())?;
         writeln!(f, "Wrote {}: keep it for inference.", self.calibrated_model)?;
-        write!(f, "Wrote {}: give it to the data owner.", self.key_params)
+        write!(f, "Wrote {}: give it to the data owner.", self.key_params)?;
+        (self.front.iter()).try_for_each(|front| write!(f, "\nWrote {front}: give it to them too."))
     }
 }

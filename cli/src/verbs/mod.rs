@@ -7,11 +7,13 @@ mod inference;
 mod inspect;
 mod keygen;
 mod keyparams;
+mod models;
 mod node;
 mod predict;
 mod serve;
 mod simulate;
 mod token;
+mod verify;
 mod worker;
 
 use anyhow::Result;
@@ -32,6 +34,8 @@ pub enum Verb {
     Worker(worker::Args),
     Token(token::Args),
     Predict(predict::Args),
+    Verify(verify::Args),
+    Models(models::Args),
 }
 
 impl Verb {
@@ -54,6 +58,8 @@ impl Verb {
             Self::Worker(args) => worker::run(args, console),
             Self::Token(args) => token::run(args, console),
             Self::Predict(args) => predict::run(args, console),
+            Self::Verify(args) => verify::run(args, console),
+            Self::Models(args) => models::run(args, console),
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::arrays::Tensors;
 use crate::console::{Console, Progress, counted};
 use crate::destination::{Destination, Written};
 use crate::files::{self, About};
+use crate::intake::Intake;
 
 /// Predict the encrypted results quickly, with no keys
 ///
@@ -47,8 +48,7 @@ pub fn run(args: Args, console: Console) -> Result<()> {
     let output = Destination::output(&args.plaintext_output_path, [model, input])?;
     let onnx = files::read(model).about(model)?;
     let params = blindsight_compiler::key_params(&onnx).about(model)?;
-    let batch = files::read_inputs(input, (&params.input).into())?;
-    (params.input.check_batch(batch.origin, &batch.values)).about(input)?;
+    let batch = Intake::of_model(&params, &onnx)?.read(input)?;
 
     let progress = Progress::bar("Simulating");
     let program = blindsight_compiler::load(&onnx).about(model)?;

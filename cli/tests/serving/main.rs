@@ -9,7 +9,9 @@ mod sandbox;
 mod scene;
 
 mod deployed;
+mod faces;
 mod manual;
 mod predict;
 mod process;
 mod serve;
+mod split;

@@ -1,6 +1,7 @@
 //! The engine that computes on ciphertexts, under CKKS or TFHE.
 
 use blindsight_runtime::{self as runtime, Keys, Model, Sizes};
+use blindsight_shared::PublicFile;
 
 use super::{BoxError, Engine, Footprint, Interface, Progress, RunError};
 
@@ -14,7 +15,13 @@ impl Engine for Ckks {
     fn describe(&self, onnx: &[u8]) -> Result<Interface, BoxError> {
         let key_params = blindsight_compiler::key_params(onnx)?;
         let sizes = Sizes::of(&key_params)?;
+        let read = |file: PublicFile| {
+            let bytes = blindsight_compiler::published_file(onnx, file)?;
+            Ok::<_, BoxError>((file.id(), bytes.into()))
+        };
+        let published = key_params.published.files().map(read);
         Ok(Interface {
+            published: published.collect::<Result<_, _>>()?,
             key_part_bytes: sizes.key_parts,
             item_bytes: sizes.items.into(),
             key_params,

@@ -2,8 +2,9 @@
 
 mod ckks;
 
-use std::ops::ControlFlow;
+use std::{collections::BTreeMap, ops::ControlFlow};
 
+use axum::body::Bytes;
 use blindsight_shared::KeyParams;
 
 pub use ckks::Ckks;
@@ -49,11 +50,13 @@ pub trait Engine: Send + Sync + 'static {
     ) -> Result<Vec<Vec<u8>>, RunError>;
 }
 
-/// All that the API knows of a model. It tells nothing of the layers.
+/// All that the API knows of a model. It tells nothing of the private layers.
 #[derive(Clone, Debug)]
 pub struct Interface {
     /// What the data owner needs.
     pub key_params: KeyParams,
+    /// The files that those name, by their ids.
+    pub published: BTreeMap<String, Bytes>,
     /// The payload size of each part of an evaluation key of the model's profile.
     pub key_part_bytes: Vec<usize>,
     /// The sizes that one item of an encrypted input may have: one for each way to encrypt it.

@@ -39,7 +39,9 @@ impl Error {
                 StatusCode::UNAUTHORIZED
             }
             Self::ForeignOrigin | Self::ForeignHost | Self::KeySetQuota(_) => StatusCode::FORBIDDEN,
-            Self::NoModel(_) | Self::NoPart { .. } | Self::NoJob => StatusCode::NOT_FOUND,
+            Self::NoModel(_) | Self::NoFile | Self::NoPart { .. } | Self::NoJob => {
+                StatusCode::NOT_FOUND
+            }
             Self::Incomplete(_) | Self::NotOver | Self::IdempotencyKeyTaken => StatusCode::CONFLICT,
             Self::QueueFull
             | Self::KeySetsFull

@@ -137,6 +137,7 @@ fn routes() -> OpenApiRouter<Arc<Api>> {
         .routes(routes!(models::model))
         .routes(routes!(models::model_ready))
         .routes(routes!(models::key_params))
+        .routes(routes!(models::published))
         .routes(routes!(keys::create, keys::status, keys::delete))
         .routes(routes!(keys::put_part))
         .routes(routes!(keys::put_all_parts))

@@ -3,10 +3,12 @@
 use axum::{
     Json,
     extract::{Path, State},
+    http::header::CACHE_CONTROL,
+    response::IntoResponse,
 };
 use blindsight_shared::KeyParams;
 
-use super::{AppState, access::Caller, infer};
+use super::{AppState, access::Caller, body::File, infer};
 use crate::{
     api::{ErrorBody, ModelList, ModelMetadata, ModelParameters, ServerMetadata},
     engine::Interface,
@@ -90,6 +92,23 @@ pub(super) async fn key_params(
     Path(name): Path<String>,
 ) -> Result<Json<KeyParams>, Error> {
     Ok(Json(app.catalog.model(&name)?.interface.key_params.clone()))
+}
+
+/// A file that the key parameters name by its hash: a split model's front, or a face detector.
+#[utoipa::path(get, path = "/v2/models/{name}/published/{hash}", tag = "models", security(("client" = []), ()),
+    params(("name" = String, Path), ("hash" = String, Path)),
+    responses((status = OK, body = File, content_type = "application/octet-stream"), (status = "default", body = ErrorBody)))]
+pub(super) async fn published(
+    State(app): AppState,
+    _: Caller,
+    Path((name, hash)): Path<(String, String)>,
+) -> Result<impl IntoResponse, Error> {
+    let model = app.catalog.model(&name)?;
+    let file = model.interface.published.get(&hash).ok_or(Error::NoFile)?;
+    Ok((
+        [(CACHE_CONTROL, "private, max-age=31536000, immutable")],
+        file.clone(),
+    ))
 }
 
 fn metadata(name: &str, model: &Interface) -> ModelMetadata {

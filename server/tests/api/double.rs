@@ -53,6 +53,7 @@ impl Engine for Double {
             return Err("not a model".into());
         };
         Ok(Interface {
+            published: Default::default(),
             key_params: key_params(model),
             key_part_bytes: PART_BYTES.into(),
             item_bytes: vec![ITEM_BYTES, LARGE_ITEM_BYTES],
@@ -113,6 +114,7 @@ impl Engine for Double {
 pub fn key_params(model: u8) -> KeyParams {
     KeyParams {
         format: KeyParams::FORMAT,
+        published: Default::default(),
         profile: PROFILE.into(),
         model_id: ModelId([model; 16]),
         input: InputSpec {

@@ -57,6 +57,8 @@ pub enum Origin {
     Numbers,
     /// A picture under the stated preprocessing. Its scale is right, however dark or flat it is.
     Picture,
+    /// The output of a split model's front, whose input was checked.
+    Front,
 }
 
 /// Why an input is not fit to be encrypted.
@@ -205,7 +207,7 @@ impl InputSpec {
         }
         match origin {
             Origin::Numbers => self.check_scale(values),
-            Origin::Picture => Ok(()),
+            Origin::Picture | Origin::Front => Ok(()),
         }
     }
 

@@ -3,6 +3,7 @@
 mod input;
 mod output;
 mod picture;
+mod published;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use input::{INPUT_REACH, InputError, InputPart, InputSpec, Origin};
 pub use output::{GUARD_ALARM, OutputSpec};
 pub use picture::{Frame, Picture};
+pub use published::{FaceSpec, FrontSpec, PublicFile, Published, WrongFile};
 
 use crate::{ModelId, envelope::is_profile_name, versioned};
 
@@ -33,6 +35,9 @@ pub struct KeyParams {
     pub input: InputSpec,
     /// What the model gives.
     pub output: OutputSpec,
+    /// What the data owner runs in the clear before encrypting.
+    #[serde(default, skip_serializing_if = "Published::is_empty")]
+    pub published: Published,
 }
 
 /// Why key parameters are refused.
@@ -101,6 +106,7 @@ impl KeyParams {
             "the profile's name must be 1 to 32 visible ASCII characters",
         )?;
         self.input.validate()?;
+        self.published.validate(self.given_input())?;
         self.output.validate()
     }
 }

@@ -1,17 +1,18 @@
+import { Clear, givenInput } from "./clear.js";
 import { compileModule, Engine } from "./engine.js";
 import { BlindsightError, hasStatus } from "./error.js";
+import { Faces } from "./faces.js";
+import { read } from "./files.js";
 import { Keyring } from "./keyring.js";
 import { Rest } from "./rest.js";
 import { Run } from "./run.js";
-import { openDatabase } from "./store.js";
+import { openDatabase, Table } from "./store.js";
 import { Tasks } from "./tasks.js";
 
 /** @import { Key } from "./keyring.js" */
 /** @import { Task } from "./tasks.js" */
-/** @import { Bytes, Input, KeyInfo, KeyParams, Model, Output, Prediction, RunOptions, Sealed } from "./types.js" */
+/** @import { Bytes, Face, Input, KeyInfo, KeyParams, Model, Output, Prediction, Preview, RunOptions, Sealed } from "./types.js" */
 
-/** A file is read whole, and copied once into the worker and once into the module. */
-const LARGEST_FILE_BYTES = 100_000_000;
 /** More than any secret key file, and enough of any other file to tell what it is instead. */
 const KEY_PREFIX_BYTES = 20_000_000;
 /** How often a round trip starts over because the server has lost its key set or its job. */
@@ -24,6 +25,7 @@ export class Client {
   #engine;
   #keyring;
   #tasks;
+  #clear;
 
   /**
    * Loads the WebAssembly and opens the key store. The server is not contacted yet.
@@ -62,6 +64,9 @@ export class Client {
       engine: this.#engine,
     });
     this.#tasks = new Tasks(database, server);
+    this.#clear = new Clear(this.#rest);
+    /** @readonly */
+    this.faces = new Faces(this, this.#clear, new Table(database, "faces"));
   }
 
   /** The names of the server's models. */
@@ -75,6 +80,14 @@ export class Client {
    */
   async model(name) {
     return { name, keyParams: await this.#rest.keyParams(name) };
+  }
+
+  /**
+   * Loads a model's front and detector, if it has any, ahead of their first use.
+   * @param {Model} model
+   */
+  prepare(model) {
+    return this.#clear.prepare(model);
   }
 
   /**
@@ -98,6 +111,11 @@ export class Client {
   async resume(options = {}) {
     const task = await this.#tasks.unfinished();
     return task && this.#finish(task, new Run(options), options);
+  }
+
+  /** What `resume` would finish, if anything. */
+  async unfinished() {
+    return (await this.#tasks.unfinished())?.sealed;
   }
 
   /**
@@ -179,16 +197,27 @@ export class Client {
   async #seal(model, input, run) {
     const { keyParams } = model;
     run.report({ stage: "encrypt", fraction: 0 });
-    const { values, preview } =
-      input instanceof Blob
-        ? await run.timed("prepare", () => this.#readFile(keyParams, input))
-        : { values: input, preview: undefined };
+    /** @type {{ values: Float32Array, preview?: Preview, faces?: Face[] }} */
+    const {
+      values: given,
+      preview,
+      faces,
+    } = input instanceof Blob
+      ? await run.timed("prepare", () => this.#readFile(keyParams, input))
+      : input instanceof Float32Array
+        ? { values: input }
+        : input;
+    const fromPicture = Boolean(preview ?? faces);
+    const isSplit = Boolean(keyParams.published?.front);
+    const values = isSplit
+      ? await run.timed("prepare", () => this.#clear.runFront(model, given, fromPicture))
+      : given;
     const key = await run.timed("keys", () => this.#keyring.findOrGenerate(keyParams));
     const encryptedInput = await run.timed("encrypt", () =>
-      this.#engine.call("encrypt", key.secret, keyParams, values, preview !== undefined),
+      this.#engine.call("encrypt", key.secret, keyParams, values, fromPicture || isSplit),
     );
     run.signal.throwIfAborted();
-    return { sealed: { model, encryptedInput, preview }, key };
+    return { sealed: { model, encryptedInput, preview, faces }, key };
   }
 
   /**
@@ -200,7 +229,7 @@ export class Client {
     const bytes = await read(file);
     const engine = new Engine(this.#module);
     try {
-      if (keyParams.input.picture) return await engine.call("readPicture", keyParams, bytes);
+      if (givenInput(keyParams).picture) return await engine.call("readPicture", keyParams, bytes);
       return { values: await engine.call("readNumbers", keyParams, bytes), preview: undefined };
     } finally {
       engine.stop();
@@ -318,25 +347,6 @@ export class Client {
     throw new BlindsightError(
       "input",
       "The key that this input was encrypted with has been forgotten. Choose the input again.",
-    );
-  }
-}
-
-/** @param {Blob} file */
-async function read(file) {
-  if (file.size > LARGEST_FILE_BYTES) {
-    throw new BlindsightError(
-      "input",
-      `This file is larger than ${LARGEST_FILE_BYTES / 1e6} MB. Choose a smaller one.`,
-    );
-  }
-  try {
-    return new Uint8Array(await file.arrayBuffer());
-  } catch (cause) {
-    throw new BlindsightError(
-      "input",
-      "This file cannot be read: it is a folder, or it has moved. Choose it again.",
-      { cause },
     );
   }
 }

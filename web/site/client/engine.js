@@ -1,15 +1,15 @@
-// The WebAssembly module behind a Web Worker, so that the page's thread never computes.
+// A WebAssembly module behind a Web Worker, so that the page's thread never computes.
 
 import { BlindsightError } from "./error.js";
 
-/** @import { Operations, Reply } from "./worker.js" */
+/** @import { Reply } from "./serve.js" */
 
-/** Downloads and compiles the module, once for all workers. */
-export async function compileModule() {
+/** Downloads and compiles a module, once for all workers: by default, the one that encrypts. */
+export async function compileModule(
+  address = new URL("./wasm/blindsight_bg.wasm", import.meta.url),
+) {
   try {
-    return await WebAssembly.compileStreaming(
-      fetch(new URL("./wasm/blindsight_bg.wasm", import.meta.url)),
-    );
+    return await WebAssembly.compileStreaming(fetch(address));
   } catch (cause) {
     const message =
       "The encryption code could not be loaded. Reload the page, in a browser with WebAssembly SIMD.";
@@ -17,16 +17,27 @@ export async function compileModule() {
   }
 }
 
-/** One worker. It answers calls in the order in which they were made. */
+/**
+ * One worker. It answers calls in the order in which they were made.
+ * @template {import("./serve.js").Operations} [Operations=import("./worker.js").Operations]
+ */
 export class Engine {
   #module;
+  #spawn;
   /** @type {Worker | undefined} */
   #worker;
   /** @type {{ resolve: (value: never) => void, reject: (error: Error) => void }[]} */
   #waiting = [];
 
-  /** @param {WebAssembly.Module} module */
-  constructor(module) {
+  /**
+   * @param {WebAssembly.Module} module
+   * @param {() => Worker} spawn Starts the script that goes with the module.
+   */
+  constructor(
+    module,
+    spawn = () => new Worker(new URL("./worker.js", import.meta.url), { type: "module" }),
+  ) {
+    this.#spawn = spawn;
     this.#module = module;
     this.#worker = this.#start();
   }
@@ -56,7 +67,7 @@ export class Engine {
   }
 
   #start() {
-    const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+    const worker = this.#spawn();
     worker.onerror = (event) =>
       this.stop(event instanceof ErrorEvent ? crashed(event) : notLoaded());
     worker.onmessage = (/** @type {MessageEvent<Reply>} */ { data }) => {

@@ -24,6 +24,7 @@ import { BlindsightError } from "./error.js";
  * @property {string} [token]
  * @property {Record<string, string>} [headers]
  * @property {Bytes} [body]
+ * @property {RequestCache} [cache]
  * @property {"keys" | "input"} [sends] The account for the request's body.
  * @property {"result"} [receives] The account for the response's body.
  */
@@ -69,6 +70,15 @@ export class Rest {
    */
   keyParams(model, run) {
     return this.#json("GET", `models/${encodeURIComponent(model)}/keyparams`, { run });
+  }
+
+  /**
+   * @param {string} model
+   * @param {import("./types.js").PublicFile} file
+   */
+  publishedFile(model, { blake3 }) {
+    const path = `models/${encodeURIComponent(model)}/published/${encodeURIComponent(blake3)}`;
+    return this.#send("GET", path, { cache: "default" });
   }
 
   /**
@@ -189,7 +199,7 @@ export class Rest {
    * @param {Call} call
    * @returns {Promise<{ response: Response, body: Bytes } | undefined>} Nothing if the connection failed.
    */
-  async #fetch(method, path, { run, token, headers, body, sends, receives }) {
+  async #fetch(method, path, { run, token, headers, body, sends, receives, cache = "no-store" }) {
     const size = body?.length ?? 0;
     const stalled = AbortSignal.timeout(
       1000 * Math.ceil(STALL_SECONDS + size / SLOWEST_BYTES_PER_SECOND),
@@ -205,7 +215,7 @@ export class Rest {
           ...(body && { "Content-Type": "application/octet-stream" }),
           ...headers,
         },
-        cache: "no-store",
+        cache,
         signal: run ? AbortSignal.any([run.signal, stalled]) : stalled,
       });
       const answer = new Uint8Array(await response.arrayBuffer());

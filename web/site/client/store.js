@@ -1,9 +1,9 @@
-// What outlives the page, in IndexedDB: secret keys, and the round trip that a reload interrupts.
+// What outlives the page, in IndexedDB: secret keys, an unfinished round trip, an enrolled face.
 
 import { BlindsightError } from "./error.js";
 
 const DATABASE = "blindsight";
-const TABLES = /** @type {const} */ (["keys", "tasks"]);
+const TABLES = /** @type {const} */ (["keys", "tasks", "faces"]);
 
 /**
  * One object store. Each call is a transaction of its own.

@@ -4,15 +4,28 @@ export type Bytes = Uint8Array<ArrayBuffer>;
 export interface KeyParams {
   profile: string;
   model_id: string;
-  input: {
-    shape: number[];
-    channel_axis: number;
-    ranges: [number, number][];
-    picture: object | null;
-    columns?: string[];
-    parts?: { name: string; shape: number[] }[];
-  };
+  /** What is encrypted. */
+  input: InputSpec;
   output: { shape: number[]; labels: string[] };
+  published?: {
+    front?: { file: PublicFile; input: InputSpec };
+    faces?: { detector: PublicFile; threshold: number };
+  };
+}
+
+export interface InputSpec {
+  shape: number[];
+  channel_axis: number;
+  ranges: [number, number][];
+  picture: object | null;
+  columns?: string[];
+  parts?: { name: string; shape: number[] }[];
+}
+
+/** A file that is published with a model, by its hash. */
+export interface PublicFile {
+  blake3: string;
+  bytes: number;
 }
 
 export interface Model {
@@ -24,13 +37,30 @@ export interface Model {
  * A file, or the numbers of one or more inputs, row-major. The file is a PNG, JPEG or WebP picture
  * if the model takes pictures, and otherwise a CSV table or a NumPy array.
  */
-export type Input = Blob | Float32Array;
+export type Input = Blob | Float32Array | FaceInput;
+
+/** What `faces.verify` hands to `predict`: aligned faces, and the model's inputs for them. */
+export interface FaceInput {
+  faces: Face[];
+  values: Float32Array;
+}
 
 /** The picture as the model receives it, ready for `new ImageData(rgba, width)`. */
 export interface Preview {
   width: number;
   height: number;
   rgba: Uint8ClampedArray<ArrayBuffer>;
+}
+
+/** A face, aligned as the model takes it. */
+export type Face = Preview;
+
+export interface Verdict {
+  match: boolean;
+  /** The cosine of the two embeddings. */
+  similarity: number;
+  /** The least similarity of a match. */
+  threshold: number;
 }
 
 export interface RankedClass {
@@ -83,6 +113,8 @@ export interface Sealed {
   encryptedInput: Bytes;
   /** Absent unless the input is a picture. */
   preview?: Preview;
+  /** Absent unless faces are compared. */
+  faces?: Face[];
 }
 
 export interface RunOptions {
@@ -109,6 +141,11 @@ export interface Prediction extends Sealed {
   encryptedResult: Bytes;
   seconds: Seconds;
   traffic: Traffic;
+}
+
+export interface Verification extends Prediction {
+  /** Absent if either face was flagged. */
+  verdict?: Verdict;
 }
 
 export interface KeyInfo {

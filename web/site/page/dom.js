@@ -1,7 +1,7 @@
 // Text from files, models and servers reaches the page through these helpers, as text nodes only.
 
 /**
- * An element of index.html.
+ * An element of the page.
  * @template {HTMLElement} [T=HTMLElement]
  * @param {string} id
  * @param {new () => T} [type]
@@ -9,7 +9,7 @@
  */
 export function byId(id, type) {
   const found = document.getElementById(id);
-  if (!(found instanceof (type ?? HTMLElement))) throw new Error(`index.html lacks #${id}`);
+  if (!(found instanceof (type ?? HTMLElement))) throw new Error(`The page lacks #${id}`);
   return /** @type {T} */ (found);
 }
 
@@ -42,6 +42,26 @@ export function fill(target, fraction) {
 export function announce(text) {
   const announcer = byId("announcer");
   if (announcer.textContent !== text) announcer.textContent = text;
+}
+
+/**
+ * Ends a round trip, and brings its outcome to the eye and the ear.
+ * @param {"done" | "flagged" | "failed"} state
+ * @param {string} summary
+ */
+export function conclude(state, summary) {
+  document.body.dataset.state = state;
+  announce(summary);
+  byId("answer").scrollIntoView({ block: "nearest" });
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {import("../client/index.js").Preview} pixels
+ */
+export function draw(canvas, { width, height, rgba }) {
+  Object.assign(canvas, { width, height });
+  canvas.getContext("2d")?.putImageData(new ImageData(rgba, width, height), 0, 0);
 }
 
 /**

@@ -1,5 +1,6 @@
 // Fits the page's words and controls to what the model takes, and reads a typed row of numbers.
 
+import { givenInput } from "../client/index.js";
 import { byId } from "./dom.js";
 import * as format from "./format.js";
 
@@ -20,7 +21,8 @@ export function noun() {
  * @param {Model} model
  * @returns {"photo" | "drawing" | "numbers"}
  */
-export function kindOf({ keyParams: { input } }) {
+export function kindOf({ keyParams }) {
+  const input = givenInput(keyParams);
   if (!input.picture) return "numbers";
   return input.shape.at(-3) === 1 || input.shape.at(-1) === 1 ? "drawing" : "photo";
 }
@@ -28,7 +30,7 @@ export function kindOf({ keyParams: { input } }) {
 /** @param {Model} model */
 export function showInputKind(model) {
   const kind = kindOf(model);
-  const { input, output } = model.keyParams;
+  const [input, { output }] = [givenInput(model.keyParams), model.keyParams];
   currentNoun = kind === "numbers" ? "input" : "picture";
   document.body.dataset.kind = kind;
   for (const word of document.querySelectorAll(".noun")) word.textContent = currentNoun;

@@ -3,7 +3,7 @@
 import { BlindsightError, Client } from "../client/index.js";
 import { showAccounts } from "./accounts.js";
 import { clearAnswer, showAnswer, showKnownClasses } from "./answer.js";
-import { announce, byId } from "./dom.js";
+import { announce, byId, conclude } from "./dom.js";
 import * as format from "./format.js";
 import { kindOf, noun, onRow, showInputKind } from "./input-kind.js";
 import { KeyPanel } from "./key-panel.js";
@@ -164,16 +164,6 @@ function showFailure(error) {
   byId("failure").textContent = message;
   byId("retry").hidden = error instanceof BlindsightError && error.kind === "input";
   conclude("failed", message);
-}
-
-/**
- * @param {"done" | "flagged" | "failed"} state
- * @param {string} summary
- */
-function conclude(state, summary) {
-  enter(state);
-  announce(summary);
-  byId("answer").scrollIntoView({ block: "nearest" });
 }
 
 try {

@@ -1,6 +1,6 @@
 // The first two panels: the visitor's picture with the model's crop, and the ciphertext.
 
-import { byId, fill } from "./dom.js";
+import { byId, draw, fill } from "./dom.js";
 import * as format from "./format.js";
 
 /** @import { Preview, Sealed } from "../client/index.js" */
@@ -64,13 +64,4 @@ function asPixels(bytes) {
     rgba.set(bytes.subarray(at, at + 3), 4 * dot);
   }
   return { width: CIPHER_SIDE, height: CIPHER_SIDE, rgba };
-}
-
-/**
- * @param {HTMLCanvasElement} canvas
- * @param {Preview} pixels
- */
-function draw(canvas, { width, height, rgba }) {
-  Object.assign(canvas, { width, height });
-  canvas.getContext("2d")?.putImageData(new ImageData(rgba, width, height), 0, 0);
 }

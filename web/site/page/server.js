@@ -3,7 +3,7 @@
 import { byId, element } from "./dom.js";
 
 /**
- * The server named by `?server=`, else by index.html, else the one that serves the page.
+ * The server named by `?server=`, else by the HTML, else the one that serves the page.
  * From here on the browser lets the page connect to nothing but that server and its own origin.
  */
 export function pinServer() {
@@ -16,6 +16,7 @@ export function pinServer() {
   const server = new URL(named || ".", location.href);
   const content = `connect-src 'self' ${server.origin}`;
   document.head.append(element("meta", { httpEquiv: "Content-Security-Policy", content }));
+  byId("other-page", HTMLAnchorElement).search = location.search;
   byId("server-name").textContent = `Server: ${server.host}`;
   return server;
 }

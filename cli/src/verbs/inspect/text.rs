@@ -70,7 +70,7 @@ impl fmt::Display for Report {
 }
 
 fn of_params(params: &KeyParams) -> Facts {
-    let (input, output) = (&params.input, &params.output);
+    let (input, output) = (params.given_input(), &params.output);
     let ends = input.ranges.as_flattened().iter().copied();
     let hull = [f64::min, f64::max].map(|pick| ends.clone().reduce(pick).unwrap_or_default());
     let mut facts = vec![
@@ -85,6 +85,19 @@ fn of_params(params: &KeyParams) -> Facts {
             ),
         ),
     ];
+    if let Some(front) = &params.published.front {
+        let (file, seam) = (front.file_name(), Tensors::of_input(&params.input));
+        facts.push((
+            "split",
+            format!("{file} runs in the clear, and gives {seam}"),
+        ));
+    }
+    if let Some(faces) = &params.published.faces {
+        facts.push((
+            "faces",
+            format!("match from a similarity of {}", faces.threshold),
+        ));
+    }
     if let Some(picture) = &input.picture {
         let (scale, mean, std) = (picture.scale as f32, &picture.mean, &picture.std);
         facts.push((

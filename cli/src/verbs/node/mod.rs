@@ -12,8 +12,9 @@ use blindsight_server::{
 use serde::Serialize;
 use tokio::net::TcpListener;
 
-use crate::bundled;
 use crate::console::Console;
+use crate::files::{self, About};
+use crate::{bundled, installed};
 
 /// The port of a server that is given none, and so of the data that a worker or `token` means.
 pub const DEFAULT_PORT: u16 = 8080;
@@ -40,7 +41,7 @@ pub struct DatabaseArgs {
 
 #[derive(clap::Args)]
 pub struct NodeArgs {
-    /// A folder of calibrated models, which may change: NAME_calibrated.onnx is served as NAME [default: the bundled ones]
+    /// A folder of calibrated models, which may change: NAME_calibrated.onnx is served as NAME [default: the bundled and installed ones]
     models_dir: Option<PathBuf>,
 
     /// Serve Prometheus metrics and health checks at this address, for the operator only
@@ -129,7 +130,8 @@ impl NodeArgs {
         console: Console,
     ) -> Result<()> {
         process::start_log(self.json)?;
-        let models = self.models_dir.map_or_else(bundled_models, Models::Folder);
+        let models =
+            (self.models_dir).map_or_else(default_models, |folder| Ok(Models::Folder(folder)))?;
         let metrics = match &self.metrics {
             Some(address) => Some(listen(address, "--metrics").await?),
             None => None,
@@ -162,12 +164,21 @@ pub async fn listen(address: &str, option: &str) -> Result<TcpListener> {
         .with_context(|| format!("cannot listen on {address}; {option} takes another HOST:PORT"))
 }
 
-fn bundled_models() -> Models {
-    let files = [bundled::LENET5, bundled::RESNET20].map(|model| ModelFile {
+/// The bundled models, and those that `models add` has installed for this user.
+fn default_models() -> Result<Models> {
+    let bundled = [bundled::LENET5, bundled::RESNET20].map(|model| ModelFile {
         name: model.name.into(),
         onnx: model.onnx.into(),
     });
-    Models::Fixed(files.into())
+    let mut models = Vec::from(bundled);
+    for (name, path) in installed::present() {
+        let onnx = files::read(&path).about(&path)?;
+        models.push(ModelFile {
+            name: name.into(),
+            onnx,
+        });
+    }
+    Ok(Models::Fixed(models))
 }
 
 impl fmt::Display for Report {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use blindsight_server::api::{
     CreatedKeySet, ErrorBody, IDEMPOTENCY_HEADER, Job, KeySet, ModelList, NewKeySet, TOKEN_HEADER,
 };
-use blindsight_shared::KeyParams;
+use blindsight_shared::{KeyParams, PublicFile};
 use serde::de::DeserializeOwned;
 use ureq::http::{HeaderValue, Method, Request, Response, StatusCode, header, request::Builder};
 use ureq::{Agent, tls::TlsConfig};
@@ -129,6 +129,11 @@ impl Remote {
         let request = self.request(Method::GET, &["models", model, "keyparams"]);
         let json = self.send(request, &[], MAX_JSON_BYTES)?;
         KeyParams::from_json(&json).map_err(|error| self.foreign(error))
+    }
+
+    pub fn published(&self, model: &str, file: PublicFile) -> Result<Vec<u8>, Error> {
+        let request = self.request(Method::GET, &["models", model, "published", &file.id()]);
+        self.send(request, &[], file.bytes().max(MAX_JSON_BYTES))
     }
 
     pub fn create_key_set(&self, profile: &str) -> Result<CreatedKeySet, Error> {
