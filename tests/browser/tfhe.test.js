@@ -1,11 +1,11 @@
 // A model with exact steps, which goes to TFHE by itself, served beside one under CKKS.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+
 import { join } from "node:path";
 import { after, test } from "node:test";
 
-import { blindsight, scratch, Server } from "./support/blindsight.js";
+import { blindsight, python, scratch, Server } from "./support/blindsight.js";
 import { calibrateColours, swatch } from "./support/colours.js";
 import { launchBrowser, Visitor } from "./support/visitor.js";
 
@@ -13,8 +13,7 @@ const DIGIT = "7";
 const picture = scratch("digit.png");
 const { folder } = await calibrateColours();
 const [source, data] = [scratch("digits.onnx"), scratch("digits.npy")];
-const script = join(import.meta.dirname, "support/digits.py");
-execFileSync(String(process.env.BLINDSIGHT_PYTHON), [script, source, data, DIGIT, picture]);
+python("digits.py", source, data, DIGIT, picture);
 const plan = await blindsight(
   ...["keyparams", "-m", source, "-c", data, "-o", scratch("digits.json"), "--scale", "1/255"],
   ...["--calibrated-model-path", join(folder, "digits.onnx"), "--labels", "0,1,2,3,4,5,6,7,8,9"],
@@ -25,7 +24,7 @@ const server = await new Server().start(folder);
 const visitor = await Visitor.arrive(browser);
 after(() => Promise.all([browser.close(), server.stop()]));
 
-const hasLoadedTfhe = () => visitor.requested.some((url) => /\/tfhe\/.*\.wasm$/.test(url));
+const hasLoadedTfhe = () => visitor.requested.some((url) => url.endsWith("/tfhe_bg.wasm"));
 
 test("a model under CKKS does not load the TFHE module", async () => {
   await visitor.open(server.origin);

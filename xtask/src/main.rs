@@ -6,6 +6,7 @@ mod bench;
 mod cross;
 mod debian;
 mod drill;
+mod fuzz;
 mod node;
 mod python;
 mod rust;
@@ -26,6 +27,7 @@ usage: cargo xtask TASK
   lint          check formatting, lints, types, documentation, and that the WebAssembly is current
   bench NAME... measure speed and size, and rewrite docs/performance.md; see `bench --help`
   drill NAME    run a long check of the server (`drill --dev NAME` on a test build); see `drill --help`
+  fuzz [SECONDS [TARGET...]]  fuzz the parsers; see fuzz/README.md
   neon          test the NEON kernels under qemu-user
   wasm          rebuild the checked-in WebAssembly modules
   browser       run only the browser tests
@@ -53,6 +55,7 @@ fn main() -> Result<()> {
             rust::test(&shell, &[&SERVER_TESTS, filter].concat())
         }
         ["drill", arguments @ ..] => drill::run(&shell, arguments),
+        ["fuzz", arguments @ ..] => fuzz::run(&shell, arguments),
         ["lint"] => lint(&shell),
         ["bench", arguments @ ..] => bench::run(&shell, arguments),
         ["neon"] => cross::test_neon(&shell),

@@ -16,20 +16,27 @@ use xshell::{Shell, cmd};
 use crate::rust::add_target;
 
 const TARGET: &str = "wasm32-unknown-unknown";
-/// Each module's package, and the name of its files.
-const MODULES: [(&str, &str); 2] = [
-    ("blindsight-wasm-client", "blindsight"),
-    ("blindsight-wasm-clear", "clear"),
+
+/// A module: the name of its files, its package, and Cargo's words for its features.
+struct Module(&'static str, &'static str, &'static [&'static str]);
+
+const MODULES: [Module; 3] = [
+    Module("blindsight", "blindsight-wasm-client", &[]),
+    Module("clear", "blindsight-wasm-clear", &[]),
+    Module(
+        "tfhe",
+        "blindsight-wasm-client",
+        &["--no-default-features", "--features=tfhe"],
+    ),
 ];
-const SELECTION: [&str; 7] = [
-    "--locked",
-    "--package",
-    MODULES[0].0,
-    "--package",
-    MODULES[1].0,
-    "--target",
-    TARGET,
-];
+
+impl Module {
+    fn selection(&self) -> Vec<&'static str> {
+        let Self(_, package, features) = *self;
+        [&["--locked", "--target", TARGET, "--package", package], features].concat()
+    }
+}
+
 const CONFIG: &str = "wasm-client/cargo-config.toml";
 const COMPILED: &str = "target/wasm32-unknown-unknown/wasm";
 const OUTPUT: &str = "web/site/client/wasm";
@@ -39,12 +46,13 @@ const RECORD: &str = "wasm-client/module.lock";
 pub fn build(shell: &Shell) -> Result<()> {
     add_target(shell, TARGET)?;
     let remap = remap_paths()?;
-    cmd!(shell, "cargo build {SELECTION...} --profile wasm --target-dir target --config {CONFIG} --config {remap}")
-        // Either would take the place of the configured flags.
-        .env_remove("RUSTFLAGS")
-        .env_remove("CARGO_ENCODED_RUSTFLAGS")
-        .run()?;
-    for (package, name) in MODULES {
+    for module @ Module(name, package, _) in &MODULES {
+        let selection = module.selection();
+        cmd!(shell, "cargo build {selection...} --profile wasm --target-dir target --config {CONFIG} --config {remap}")
+            // Either would take the place of the configured flags.
+            .env_remove("RUSTFLAGS")
+            .env_remove("CARGO_ENCODED_RUSTFLAGS")
+            .run()?;
         let file = package.replace('-', "_");
         cmd!(shell, "cargo run --locked --package blindsight-xtask --features bindings --bin bindings -- {COMPILED}/{file}.wasm {OUTPUT} {name}").run()?;
         shell.remove_path(format!("{OUTPUT}/{name}_bg.wasm.d.ts"))?;
@@ -59,11 +67,9 @@ pub fn lint(shell: &Shell) -> Result<()> {
         "{OUTPUT} was not built from these sources; run `cargo xtask wasm` and commit the result"
     );
     add_target(shell, TARGET)?;
-    Ok(cmd!(
-        shell,
-        "cargo clippy {SELECTION...} --config {CONFIG} -- -D warnings"
-    )
-    .run()?)
+    // One run with every feature checks the code of all modules.
+    let packages = MODULES.map(|Module(_, package, _)| format!("--package={package}"));
+    Ok(cmd!(shell, "cargo clippy --locked --target {TARGET} {packages...} --all-features --config {CONFIG} -- -D warnings").run()?)
 }
 
 /// Configuration that keeps this machine's folders out of the module's panic locations.
@@ -90,12 +96,12 @@ fn record(shell: &Shell) -> Result<String> {
     hash_files(shell, Path::new(CONFIG), &mut sources)?;
     // Each line is `name version [(folder)]|features`, for one crate that is linked into the module.
     let format = "{p}|{f}";
-    let tree = cmd!(shell, "cargo tree {SELECTION...} --edges normal,no-proc-macro --prefix none --no-dedupe --format {format}").read()?;
-    for line in tree
-        .lines()
-        .filter(|line| !line.is_empty())
-        .collect::<BTreeSet<_>>()
-    {
+    let mut lines = BTreeSet::new();
+    for selection in MODULES.iter().map(Module::selection) {
+        let tree = cmd!(shell, "cargo tree {selection...} --edges normal,no-proc-macro --prefix none --no-dedupe --format {format}").read()?;
+        lines.extend(tree.lines().map(str::to_owned));
+    }
+    for line in &lines {
         let (package, features) = line
             .rsplit_once('|')
             .context("unexpected `cargo tree` output")?;

@@ -77,13 +77,13 @@ export async function listen(listener) {
 export class Server {
   origin = "";
   #address = "127.0.0.1:0";
-  #data = mkdtempSync(scratch("data-"));
+  data = mkdtempSync(scratch("data-"));
   /** @type {import("node:child_process").ChildProcess | undefined} */
   #process;
 
   /** @param {string[]} options */
   async start(...options) {
-    const words = ["serve", "--json", "--listen", this.#address, "--data", this.#data, ...options];
+    const words = ["serve", "--json", "--listen", this.#address, "--data", this.data, ...options];
     const child = (this.#process = spawn(BINARY, words));
     process.on("exit", () => child.kill("SIGKILL"));
     const log = text(child.stderr);

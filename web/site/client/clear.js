@@ -1,28 +1,26 @@
 // What a model publishes for the data owner to run in the clear. Its module and its files are
 // fetched when a model first needs them, and its workers never see a key.
 
-import { compileModule, Engine } from "./engine.js";
 import { BlindsightError } from "./error.js";
+import { once } from "./once.js";
 
-/** @import { Operations } from "./clear-worker.js" */
+/** @import { Engines } from "./engines.js" */
 /** @import { Rest } from "./rest.js" */
 /** @import { Bytes, Face, Model, PublicFile } from "./types.js" */
 
 export class Clear {
   #rest;
+  #engines;
   /** @type {Map<string, Promise<Bytes>>} */
   #files = new Map();
-  /** @type {Map<string, Promise<WebAssembly.Module>>} */
-  #modules = new Map();
-  /**
-   * One for fronts and one for detectors, so that both get ready side by side.
-   * @type {Map<string, Promise<Engine<Operations>>>}
-   */
-  #engines = new Map();
 
-  /** @param {Rest} rest */
-  constructor(rest) {
+  /**
+   * @param {Rest} rest
+   * @param {Engines} engines
+   */
+  constructor(rest, engines) {
     this.#rest = rest;
+    this.#engines = engines;
   }
 
   /** @param {Model} model */
@@ -60,7 +58,7 @@ export class Clear {
    * @param {Face[]} faces
    */
   async preprocess({ keyParams }, faces) {
-    return (await this.#engine("detector")).call("preprocess", keyParams, faces);
+    return (await this.#engines.clear("detector")).call("preprocess", keyParams, faces);
   }
 
   /**
@@ -69,7 +67,7 @@ export class Clear {
    * @param {number[]} second
    */
   async compare({ keyParams }, first, second) {
-    return (await this.#engine("detector")).call("compare", keyParams, first, second);
+    return (await this.#engines.clear("detector")).call("compare", keyParams, first, second);
   }
 
   /** @param {Model} model */
@@ -90,36 +88,8 @@ export class Clear {
   async #part({ name, keyParams }, role, file) {
     if (!file) throw new BlindsightError("input", `The model ${name} has no ${role}.`);
     const download = () => this.#rest.publishedFile(name, file);
-    return Promise.all([this.#engine(role), keyParams, once(this.#files, file.blake3, download)]);
+    return Promise.all([this.#engines.clear(role), keyParams, once(this.#files, file.blake3, download)]);
   }
-
-  /** @param {"front" | "detector"} role */
-  #engine(role) {
-    const compile = () => compileModule(new URL("./wasm/clear_bg.wasm", import.meta.url));
-    const spawn = () =>
-      new Worker(new URL("./clear-worker.js", import.meta.url), { type: "module" });
-    return once(
-      this.#engines,
-      role,
-      async () => new Engine(await once(this.#modules, "clear", compile), spawn),
-    );
-  }
-}
-
-/**
- * Makes something once, unless that fails.
- * @template T
- * @param {Map<string, Promise<T>>} made
- * @param {string} name
- * @param {() => Promise<T>} make
- */
-function once(made, name, make) {
-  let promise = made.get(name);
-  if (!promise) {
-    made.set(name, (promise = make()));
-    promise.catch(() => made.delete(name));
-  }
-  return promise;
 }
 
 /**

@@ -1,5 +1,5 @@
 import { Clear, givenInput } from "./clear.js";
-import { compileModule, Engine } from "./engine.js";
+import { Engines } from "./engines.js";
 import { BlindsightError, hasStatus } from "./error.js";
 import { Faces } from "./faces.js";
 import { read } from "./files.js";
@@ -21,8 +21,7 @@ const MOST_RESTARTS = 2;
 /** The data owner's side of encrypted inference, against one server. */
 export class Client {
   #rest;
-  #module;
-  #engine;
+  #engines;
   #keyring;
   #tasks;
   #clear;
@@ -30,18 +29,17 @@ export class Client {
   /**
    * Loads the WebAssembly and opens the key store. The server is not contacted yet.
    * @param {string | URL} server Its address, such as `https://inference.example.org`.
+   * @param {{ apiToken?: string }} [options] The token is for a server that asks for one.
    */
-  static async open(server) {
+  static async open(server, { apiToken } = {}) {
     const base = new URL(server, location.href);
     if (!["http:", "https:"].includes(base.protocol)) {
       throw new BlindsightError("input", "A server's address starts with https:// or http://.");
     }
-    const [module, database] = await Promise.all([compileModule(), openDatabase()]);
-    const client = new Client(
-      new URL(base.pathname.replace(/\/*$/, "/"), base.origin),
-      module,
-      database,
-    );
+    const engines = new Engines();
+    const [database] = await Promise.all([openDatabase(), engines.first()]);
+    const address = new URL(base.pathname.replace(/\/*$/, "/"), base.origin);
+    const client = new Client(address, new Rest(address, apiToken), engines, database);
     await client.#tasks.dropAbandoned();
     return client;
   }
@@ -49,22 +47,16 @@ export class Client {
   /**
    * @private
    * @param {URL} server
-   * @param {WebAssembly.Module} module
+   * @param {Rest} rest
+   * @param {Engines} engines
    * @param {IDBDatabase} database
    */
-  constructor(server, module, database) {
-    this.#rest = new Rest(server);
-    this.#module = module;
-    this.#engine = new Engine(module);
-    this.#keyring = new Keyring({
-      database,
-      server,
-      module,
-      rest: this.#rest,
-      engine: this.#engine,
-    });
+  constructor(server, rest, engines, database) {
+    this.#rest = rest;
+    this.#engines = engines;
+    this.#keyring = new Keyring({ database, server, rest, engines });
     this.#tasks = new Tasks(database, server);
-    this.#clear = new Clear(this.#rest);
+    this.#clear = new Clear(rest, engines);
     /** @readonly */
     this.faces = new Faces(this, this.#clear, new Table(database, "faces"));
   }
@@ -135,7 +127,8 @@ export class Client {
    */
   async decrypt({ keyParams }, encryptedResult) {
     const { secret } = await this.#keyring.require(keyParams.profile);
-    return this.#engine.call("decrypt", secret, keyParams, await read(encryptedResult));
+    const engine = await this.#engines.of(keyParams.profile);
+return engine.call("decrypt", secret, keyParams, await read(encryptedResult));
   }
 
   /**
@@ -165,7 +158,8 @@ export class Client {
     await this.#keyring.makeParts(key, [...key.info.partBytes.keys()], (part, bytes) => {
       parts[part] = new Blob([bytes]);
     });
-    return new Blob([...parts, await this.#engine.call("keyAppendix", key.secret)]);
+    const engine = await this.#engines.of(key.info.profile);
+return new Blob([...parts, await engine.call("keyAppendix", key.secret)]);
   }
 
   /**
@@ -213,8 +207,9 @@ export class Client {
       ? await run.timed("prepare", () => this.#clear.runFront(model, given, fromPicture))
       : given;
     const key = await run.timed("keys", () => this.#keyring.findOrGenerate(keyParams));
+const engine = await this.#engines.of(keyParams.profile);
     const encryptedInput = await run.timed("encrypt", () =>
-      this.#engine.call("encrypt", key.secret, keyParams, values, fromPicture || isSplit),
+      engine.call("encrypt", key.secret, keyParams, values, fromPicture || isSplit),
     );
     run.signal.throwIfAborted();
     return { sealed: { model, encryptedInput, preview, faces }, key };
@@ -227,7 +222,7 @@ export class Client {
    */
   async #readFile(keyParams, file) {
     const bytes = await read(file);
-    const engine = new Engine(this.#module);
+    const engine = await this.#engines.spare();
     try {
       if (givenInput(keyParams).picture) return await engine.call("readPicture", keyParams, bytes);
       return { values: await engine.call("readNumbers", keyParams, bytes), preview: undefined };
@@ -249,9 +244,10 @@ export class Client {
 
     // All traffic has ended: nothing that the server sees can depend on a decrypted value.
     run.report({ stage: "decrypt", fraction: 0 });
-    const { secret } = await this.#keyOf(task);
+    const { secret, info } = await this.#keyOf(task);
+const engine = await this.#engines.of(info.profile);
     const outputs = await run.timed("decrypt", () =>
-      this.#engine.call("decrypt", secret, sealed.model.keyParams, encryptedResult),
+      engine.call("decrypt", secret, sealed.model.keyParams, encryptedResult),
     );
     const { seconds, traffic } = run;
     seconds.network = Math.max(0, seconds.network - seconds.evaluate);

@@ -4,19 +4,6 @@ import { BlindsightError } from "./error.js";
 
 /** @import { Reply } from "./serve.js" */
 
-/** Downloads and compiles a module, once for all workers: by default, the one that encrypts. */
-export async function compileModule(
-  address = new URL("./wasm/blindsight_bg.wasm", import.meta.url),
-) {
-  try {
-    return await WebAssembly.compileStreaming(fetch(address));
-  } catch (cause) {
-    const message =
-      "The encryption code could not be loaded. Reload the page, in a browser with WebAssembly SIMD.";
-    throw new BlindsightError("browser", message, { cause });
-  }
-}
-
 /**
  * One worker. It answers calls in the order in which they were made.
  * @template {import("./serve.js").Operations} [Operations=import("./worker.js").Operations]
@@ -35,7 +22,7 @@ export class Engine {
    */
   constructor(
     module,
-    spawn = () => new Worker(new URL("./worker.js", import.meta.url), { type: "module" }),
+    spawn,
   ) {
     this.#spawn = spawn;
     this.#module = module;

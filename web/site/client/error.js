@@ -1,7 +1,7 @@
 /**
  * Whose fault a failure is: the file given (`input`), the connection (`network`), the server's
- * answer (`server`), or what this browser lacks or forbids (`browser`).
- * @typedef {"input" | "network" | "server" | "browser"} ErrorKind
+ * answer (`server`), the API token (`access`), or what this browser lacks or forbids (`browser`).
+ * @typedef {"input" | "network" | "server" | "access" | "browser"} ErrorKind
  */
 
 /** A failure whose message, fit to show as it is, gives the cause and the remedy. */

@@ -1,9 +1,11 @@
 // The secret keys of one server, one for each profile, and their evaluation keys on that server.
 
-import { Engine } from "./engine.js";
+
 import { BlindsightError, hasStatus } from "./error.js";
 import { Table } from "./store.js";
 
+/** @import { Engine } from "./engine.js" */
+/** @import { Engines } from "./engines.js" */
 /** @import { KeySet, Rest } from "./rest.js" */
 /** @import { Run } from "./run.js" */
 /** @import { Bytes, KeyInfo, KeyParams } from "./types.js" */
@@ -25,16 +27,14 @@ export class Keyring {
   #table;
   #server;
   #rest;
-  #module;
-  #engine;
+  #engines;
 
-  /** @param {{ database: IDBDatabase, server: URL, rest: Rest, module: WebAssembly.Module, engine: Engine }} parts */
-  constructor({ database, server, rest, module, engine }) {
+  /** @param {{ database: IDBDatabase, server: URL, rest: Rest, engines: Engines }} parts */
+  constructor({ database, server, rest, engines }) {
     this.#table = new Table(database, "keys");
     this.#server = server;
     this.#rest = rest;
-    this.#module = module;
-    this.#engine = engine;
+    this.#engines = engines;
   }
 
   /** @param {string} profile */
@@ -56,13 +56,15 @@ export class Keyring {
   async findOrGenerate(keyParams) {
     const key = await this.find(keyParams.profile);
     if (key) return key;
-    const secret = await this.#engine.call("generateKey", keyParams);
-    return this.#keepFirst({ secret, info: await this.#engine.call("describeKey", secret) });
+    const engine = await this.#engines.of(keyParams.profile);
+const secret = await engine.call("generateKey", keyParams);
+    return this.#keepFirst({ secret, info: await engine.call("describeKey", secret) });
   }
 
   /** @param {Bytes} secret */
   async import(secret) {
-    const info = await this.#engine.call("describeKey", secret);
+    const profile = await (await this.#engines.first()).call("keyProfile", secret);
+const info = await (await this.#engines.of(profile)).call("describeKey", secret);
     const kept = await this.#keepFirst({ secret, info });
     if (kept.info.fingerprint === info.fingerprint) return info;
     throw new BlindsightError(
@@ -114,9 +116,9 @@ export class Keyring {
    * @param {number[]} parts
    * @param {(part: number, bytes: Bytes) => unknown} use
    */
-  async makeParts({ secret }, parts, use) {
+  async makeParts({ secret, info }, parts, use) {
     const count = Math.min(navigator.hardwareConcurrency, MOST_WORKERS, parts.length);
-    const engines = Array.from({ length: count }, () => new Engine(this.#module));
+    const engines = await Promise.all(Array.from({ length: count }, () => this.#engines.spare(info.profile)));
     const queue = [...parts];
     const work = async (/** @type {Engine} */ engine) => {
       for (let part; (part = queue.shift()) !== undefined;) {

@@ -1,4 +1,4 @@
-// The worker that makes keys, encrypts and decrypts.
+// The worker that makes keys, encrypts and decrypts under CKKS, and that reads people's files.
 
 import { serve } from "./serve.js";
 import {
@@ -9,6 +9,7 @@ import {
   generateKey,
   keyAppendix,
   keyPart,
+  keyProfile,
   readNumbers,
   readPicture,
 } from "./wasm/blindsight.js";
@@ -20,6 +21,7 @@ const operations = {
   generateKey,
   keyAppendix,
   keyPart,
+  keyProfile,
   readNumbers,
   readPicture,
 };

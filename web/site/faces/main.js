@@ -6,6 +6,7 @@ import { announce, byId, conclude, fill } from "../page/dom.js";
 import * as format from "../page/format.js";
 import { pinServer } from "../page/server.js";
 import { showSteps } from "../page/steps.js";
+import { apiToken, askForToken } from "../page/token.js";
 import { Portrait } from "./portrait.js";
 
 /** @import { Model, RunOptions, Verdict, Verification } from "../client/index.js" */
@@ -176,10 +177,12 @@ function offerModes(served) {
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
 
 try {
-  const client = await Client.open(pinServer());
+  const server = pinServer();
+const client = await Client.open(server, { apiToken: apiToken(server) });
   offerModes(await client.modelNames());
   await new Page(client).start();
 } catch (error) {
   document.body.dataset.state = "offline";
   byId("offline-reason").textContent = format.sentence(error);
+askForToken(error);
 }

@@ -12,6 +12,7 @@ import { loadSample, onPicture } from "./picture-input.js";
 import { clearPictures, showPictures, sweep } from "./pictures.js";
 import { pinServer } from "./server.js";
 import { showSteps } from "./steps.js";
+import { apiToken, askForToken } from "./token.js";
 
 /** @import { Model, Prediction, RunOptions } from "../client/index.js" */
 
@@ -168,7 +169,8 @@ function showFailure(error) {
 
 try {
   clearPictures();
-  const client = await Client.open(pinServer());
+  const server = pinServer();
+const client = await Client.open(server, { apiToken: apiToken(server) });
   const [names, sample] = await Promise.all([client.modelNames(), loadSample()]);
   const first = names.includes(DEFAULT_MODEL) ? DEFAULT_MODEL : names[0];
   if (first === undefined) throw new Error("This server has no models.");
@@ -178,4 +180,5 @@ try {
 } catch (error) {
   enter("offline");
   byId("offline-reason").textContent = format.sentence(error);
+askForToken(error);
 }
