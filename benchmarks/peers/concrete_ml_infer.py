@@ -15,7 +15,9 @@ def main() -> None:
     parser.add_argument("model", type=Path, help="ONNX file, opset 14, batch size 1")
     parser.add_argument("data", type=Path, help="npz file of `calibration`, `inputs` and `labels`")
     parser.add_argument("--bits", type=int, default=6, help="of weights, activations and look-ups")
-    parser.add_argument("--compile-only", action="store_true", help="make no keys, and time nothing")
+    parser.add_argument(
+        "--compile-only", action="store_true", help="make no keys, and time nothing"
+    )
     args = parser.parse_args()
 
     data = np.load(args.data)

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import faces, figures, machine, peers, plot, sections, served, small, tables
+from . import faces, figures, machine, peers, plot, sections, served, small, tables, tfhe
 from .figures import Figure, Measurement, Results, Skipped
 from .product import Workbench
 
@@ -21,6 +21,7 @@ SECTIONS: dict[str, Callable[[Workbench], Iterator[Figure]]] = {
         sections.bundled,
         sections.akamaster,
         sections.profile,
+        sections.cores,
         sections.setup,
         sections.batch,
         sections.depth,
@@ -30,20 +31,29 @@ SECTIONS: dict[str, Callable[[Workbench], Iterator[Figure]]] = {
         served.browser,
         faces.faces,
         faces.whole_face,
+        tfhe.tfhe,
+        tfhe.tfhe_lenet5,
+        tfhe.concrete,
+        tfhe.concrete_lenet5,
         peers.peers,
+        peers.orion_resnet,
     ]
 }
+# Each of these takes many minutes.
+ONLY_WHEN_NAMED = {"tfhe_lenet5", "concrete_lenet5", "orion_resnet"}
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:<11}{section.__doc__}" for name, section in SECTIONS.items())
+    listing = "\n".join(f"  {name:<17}{section.__doc__}" for name, section in SECTIONS.items())
     parser = argparse.ArgumentParser(
         prog="cargo xtask bench",
         description=f"Measures speed and size, and rewrites those figures in {DOCUMENT}.",
         epilog=f"sections:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help="what to run (default: all)")
+    parser.add_argument(
+        "sections", nargs="*", metavar="SECTION", help="what to run (default: most)"
+    )
     parser.add_argument("--rounds", type=int, default=2, help="the fastest counts (default: 2)")
     parser.add_argument("--no-write", action="store_true", help="print only, and change no file")
     arguments = parser.parse_args()
@@ -72,7 +82,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Workbench(Path(folder), arguments.rounds)
         yardstick = machine.yardstick()
-        for name in arguments.sections or SECTIONS:
+        for name in arguments.sections or [
+            name for name in SECTIONS if name not in ONLY_WHEN_NAMED
+        ]:
             print(f"\n{name}: {SECTIONS[name].__doc__}\n", flush=True)
             busy = machine.is_busy()
             try:

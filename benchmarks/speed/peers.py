@@ -8,6 +8,7 @@ from pathlib import Path
 from . import machine
 from .figures import Figure, Results, Skipped
 from .product import AKAMASTER_NAME, BUNDLED_NAME, Workbench
+from .small import SQUARES_NAME
 
 SCRIPTS = Path("benchmarks/peers")
 INSTALLED = Path("target/peers")
@@ -24,7 +25,8 @@ def python_script(environment: str, script: str, *arguments: str) -> Command | N
 
 
 def poulpy() -> Command | None:
-    if "avx512ifma" not in machine.processor().get("flags", "") or not shutil.which("rustup"):
+    flags = machine.processor().get("flags", "").split()
+    if "avx2" not in flags or not shutil.which("rustup"):
         return None
     if "nightly" not in machine.run(["rustup", "toolchain", "list"]).output:
         return None
@@ -33,6 +35,7 @@ def poulpy() -> Command | None:
         '--config=build.rustflags=["-Ctarget-cpu=native"]',
         f"--manifest-path={SCRIPTS}/poulpy/Cargo.toml",
         f"--target-dir={INSTALLED}/poulpy",
+        f"--features={'ifma' if 'avx512ifma' in flags else 'avx2'}",
         "--",
         "n15_d35_k180_p18_c2s",
     ]
@@ -57,17 +60,37 @@ OPENFHE = Peer(
     14.4,
     lambda: python_script("openfhe", "openfhe_bootstrap.py"),
 )
+ORION_SQUARES = Peer(
+    "Orion 1.0.2, CryptoNets with squares",
+    1,
+    0.53,
+    lambda: python_script("orion", "orion_infer.py", "cryptonets"),
+)
 
 
-def peers(_: Workbench) -> Iterator[Figure]:
-    """Orion, Poulpy and OpenFHE, where they are installed"""
-    commands = [(peer, command) for peer in (ORION, POULPY, OPENFHE) if (command := peer.command())]
+def fields(command: Command, threads: int) -> dict[str, str]:
+    """Runs a peer's script, and gives the `name=value` words that it prints."""
+    words = machine.run(command, threads).output.split()
+    return dict(word.split("=", 1) for word in words if "=" in word)
+
+
+def timed(*chosen: Peer) -> Iterator[Figure]:
+    commands = [(peer, command) for peer in chosen if (command := peer.command())]
     if not commands:
         raise Skipped("none is installed, so the comparison uses their recorded figures")
     for peer, command in commands:
-        words = machine.run(command, peer.threads).output.split()
-        fields = dict(word.split("=", 1) for word in words if "=" in word)
-        yield Figure(peer.name, float(fields["seconds"]), threads=peer.threads)
+        seconds = float(fields(command, peer.threads)["seconds"])
+        yield Figure(peer.name, seconds, threads=peer.threads)
+
+
+def peers(_: Workbench) -> Iterator[Figure]:
+    """Poulpy, OpenFHE and Orion's CryptoNets, where they are installed"""
+    return timed(POULPY, OPENFHE, ORION_SQUARES)
+
+
+def orion_resnet(_: Workbench) -> Iterator[Figure]:
+    """Orion's ResNet-20, which may not fit 24 GB (only when named)"""
+    return timed(ORION)
 
 
 @dataclass(frozen=True)
@@ -92,12 +115,14 @@ def compare(results: Results) -> Iterator[Comparison]:
         (POULPY, 19, resnet),
         (POULPY, 1, bootstrap),
         (OPENFHE, 1, bootstrap),
+        (ORION_SQUARES, 1, ("small", SQUARES_NAME, SQUARES_NAME)),
     ]
     for peer, times, (section, work, figure) in pairs:
         ours = results[section].yardsticks(figure, peer.threads) if section in results else None
         if ours is None:
             continue
-        timed = results["peers"].yardsticks(peer.name, peer.threads) if "peers" in results else None
-        theirs = timed or peer.recorded_seconds / RECORDED_YARDSTICK
+        runs = (run.yardsticks(peer.name, peer.threads) for run in results.values())
+        measured = next(filter(None, runs), None)
+        theirs = measured or peer.recorded_seconds / RECORDED_YARDSTICK
         name = peer.name if times == 1 else f"{peer.name}, {times} times"
-        yield Comparison(name, times * theirs, timed is None, work, ours, peer.threads)
+        yield Comparison(name, times * theirs, measured is None, work, ours, peer.threads)

@@ -9,6 +9,7 @@ from .machine import THREADS
 from .product import Deployment, Report, Workbench
 
 BATCH = 16
+CORES = (2, 8, 64)
 DEPTHS = (20, 56, 110)
 DEPTH_CALIBRATION = 64
 
@@ -74,10 +75,12 @@ def batch(bench: Workbench) -> Iterator[Figure]:
     """A batch of 16 beside a single picture"""
     deployment, _ = bench.reference
     single = evaluation(f"{deployment.name}, one picture", deployment.single)
-    each = deployment.infer(1, count=BATCH).fields["evaluate_seconds"] / BATCH
+    report = deployment.infer(1, count=BATCH)
+    each = report.fields["evaluate_seconds"] / BATCH
     yield single
     note = f"{each / single.value:.2f}× one picture"
     yield Figure(f"each picture of {BATCH}", each, threads=THREADS, note=note)
+    yield Figure(f"peak memory, {BATCH} pictures", report.peak_bytes, "bytes")
 
 
 def depth(bench: Workbench) -> Iterator[Figure]:
@@ -106,6 +109,24 @@ def kernels(bench: Workbench) -> Iterator[Figure]:
     yield widest
     for figure in narrower:
         yield replace(figure, note=f"{figure.value / widest.value:.2f}× as long as {widest.name}")
+
+
+def cores(bench: Workbench) -> Iterator[Figure]:
+    """Work and critical path by stage, and what they predict for more cores"""
+    deployment, _ = bench.reference
+    stages = deployment.infer(1, threads=1).fields["profile"]["stages"]
+    for row in stages:
+        path = row["critical_path_seconds"]
+        note = f"{row['seconds'] / path:.0f}× less than its work"
+        yield Figure(f"critical path: {row['name']}", path, note=note)
+    work, path = (sum(row[key] for row in stages) for key in ("seconds", "critical_path_seconds"))
+    yield Figure("measured", work, threads=1)
+    yield evaluation("measured", deployment.single)
+    for count in CORES:
+        # Brent's bound.
+        seconds = path + (work - path) / count
+        note = f"{work / seconds:.1f}× as fast as one thread"
+        yield Figure("**predicted**", seconds, threads=count, note=note)
 
 
 def profile(bench: Workbench) -> Iterator[Figure]:

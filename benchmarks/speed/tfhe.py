@@ -64,7 +64,9 @@ class Network:
 
     def sizes(self, name: str, count: int) -> Iterator[Figure]:
         """Of the key, and of one of the `count` inputs that were last encrypted."""
-        key, *files = ((self.folder / f).stat().st_size for f in ("key.pub", "input.enc", "output.enc"))
+        key, *files = (
+            (self.folder / f).stat().st_size for f in ("key.pub", "input.enc", "output.enc")
+        )
         yield Figure(f"{name}, input and result", sum(files) / count, "bytes")
         yield Figure(f"{name}, evaluation key", key, "bytes", note=f"`{self.plan['profile']}`")
 
@@ -94,7 +96,8 @@ def classify(bench: Workbench, name: str, count: int) -> Iterator[Figure]:
     same = int((outputs.argmax(1) == simulated[:count].argmax(1)).sum())
     note = (
         f"{network.plan['bootstraps']:,} bootstraps. Simulation of {len(inputs):,} digits: "
-        f"{accuracy(simulated, flagged, labels):.1%} right (clear {accuracy(clear, [], labels):.1%}), "
+        f"{accuracy(simulated, flagged, labels):.1%} right "
+        f"(clear {accuracy(clear, [], labels):.1%}), "
         f"{len(flagged)} flagged, rms error {rms(np.delete(simulated - clear, flagged, 0)):.2f}. "
         f"Ciphertexts: the simulation's class on {same} of {count}, "
         f"rms error {rms(outputs - clear[:count]):.2f}"

@@ -38,7 +38,7 @@ pub mod noise;
 mod profile;
 mod work;
 
-pub use blindsight_ring::Basis;
+pub use blindsight_ring::{Basis, shareable_time};
 pub use ciphertext::{Ciphertext, Fresh};
 pub use encoding::Plaintext;
 pub use error::Error;

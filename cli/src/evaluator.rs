@@ -11,6 +11,9 @@ use blindsight_shared::envelope::{Header, Reader};
 use crate::console::Progress;
 use crate::files::About;
 
+/// A batch shares slots only if that takes at most this much more memory.
+const MAX_BATCH_BYTES: usize = 2 << 30;
+
 /// A model and an evaluation key, ready to run.
 pub struct Evaluator {
     model: Model,
@@ -39,10 +42,15 @@ impl Evaluator {
     /// tells where the time went.
     pub fn run(&self, header: &Header, items: &[Vec<u8>]) -> Result<(Vec<u8>, Vec<Span>)> {
         let progress = Progress::bar("Running the model on encrypted data");
-        let run = self.model.run_batch(&self.keys, items, &|fraction| {
-            progress.set(fraction);
-            ControlFlow::Continue(())
-        })?;
+        let run = self.model.run_batch(
+            &self.keys,
+            items,
+            &mut |bytes| bytes <= MAX_BATCH_BYTES,
+            &|fraction| {
+                progress.set(fraction);
+                ControlFlow::Continue(())
+            },
+        )?;
         Ok((header.seal_results(&run.results), run.spans))
     }
 }

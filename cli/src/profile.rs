@@ -19,6 +19,9 @@ struct Row {
     seconds: f64,
     /// NTTs of one limb.
     transforms: u64,
+    /// With a thread for each task. It is known after a run on one thread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    critical_path_seconds: Option<f64>,
 }
 
 impl Profile {
@@ -37,9 +40,13 @@ fn totals<K: Ord + fmt::Display>(spans: &[Span], key: impl Fn(&Span) -> K) -> Ve
             name: key.to_string(),
             seconds: 0.0,
             transforms: 0,
+            critical_path_seconds: None,
         });
         row.seconds += span.time.as_secs_f64();
         row.transforms += span.transforms;
+        if let Some(path) = span.critical_path {
+            *row.critical_path_seconds.get_or_insert_default() += path.as_secs_f64();
+        }
     }
     rows.into_values().collect()
 }
@@ -53,6 +60,7 @@ impl fmt::Display for Profile {
                 name,
                 seconds,
                 transforms,
+                ..
             } in rows
             {
                 writeln!(

@@ -18,10 +18,22 @@ pub(crate) const POLYNOMIAL_DEGREES: [usize; 5] = [15, 31, 63, 127, 255];
 /// A layer takes a lower degree than its plan's if that is everywhere this near to its function.
 const NEGLIGIBLE_ERROR: f64 = 2e-4;
 
-const LOOSE: Tightness = Tightness { flag_rate: 0.0005, floor: 1.0 / 3.0, any_function: false };
-const TIGHT: Tightness = Tightness { floor: 0.1, any_function: true, ..LOOSE };
+const LOOSE: Tightness = Tightness {
+    flag_rate: 0.0005,
+    floor: 1.0 / 3.0,
+    any_function: false,
+};
+pub(crate) const TIGHT: Tightness = Tightness {
+    floor: 0.1,
+    any_function: true,
+    ..LOOSE
+};
 /// For networks with all but dead channels, which the next layer's weights magnify.
-const TIGHTEST: Tightness = Tightness { flag_rate: 0.004, floor: 0.002, any_function: true };
+const TIGHTEST: Tightness = Tightness {
+    flag_rate: 0.004,
+    floor: 0.002,
+    any_function: true,
+};
 
 /// A way to evaluate the activations.
 #[derive(Clone, Copy)]
@@ -30,13 +42,21 @@ pub(crate) struct Plan {
     /// The highest of any layer that is not a polynomial already.
     degree: usize,
     tightness: Tightness,
+    /// Whether fits are closer at [atoms](crate::atoms). That costs precision around them, and is
+    /// wasted on a dead channel, so only a simulation can tell.
+    pub heeds_atoms: bool,
 }
 
 impl Plan {
     /// From the cheapest and most tolerant of odd inputs to the most precise.
     pub fn all(profile: &'static Profile, graph: &Graph) -> Vec<Self> {
-        let plan = |(degree, tightness)| Self { profile, degree, tightness };
-let is_exact = graph.layers.iter().all(|layer| own_degree(layer).is_some());
+        let plan = |(degree, tightness)| Self {
+            profile,
+            degree,
+            tightness,
+            heeds_atoms: true,
+        };
+        let is_exact = graph.layers.iter().all(|layer| own_degree(layer).is_some());
         if profile.bootstrap().is_none() {
             let degrees = &POLYNOMIAL_DEGREES[..if is_exact {
                 1
@@ -49,10 +69,12 @@ let is_exact = graph.layers.iter().all(|layer| own_degree(layer).is_some());
                 .collect();
         }
         let [low, high] = SERIES_DEGREES;
-        [(low, LOOSE), (high, LOOSE), (high, TIGHT), (high, TIGHTEST)].map(plan).into()
-}
+        [(low, LOOSE), (high, LOOSE), (high, TIGHT), (high, TIGHTEST)]
+            .map(plan)
+            .into()
+    }
 
-/// Each layer's range and degree, and the margin in the ranges. `inputs` are typical ones.
+    /// Each layer's range and degree, and the margin in the ranges. `inputs` are typical ones.
     pub fn calibrate(
         &self,
         graph: &Graph,
@@ -62,7 +84,9 @@ let is_exact = graph.layers.iter().all(|layer| own_degree(layer).is_some());
         let is_levelled = self.profile.bootstrap().is_none();
         let is_exact = |layer: &Layer| is_levelled && own_degree(layer).is_some();
         let (mut layers, margin) = extremes.ranges(graph, self.tightness, is_exact);
-        atoms::find(graph, inputs, &mut layers);
+        if self.heeds_atoms {
+            atoms::find(graph, inputs, &mut layers);
+        }
         let choose = |(calibration, layer): (&mut LayerCalibration, &Layer)| {
             if let Some(degree) = own_degree(layer).filter(|_| is_levelled) {
                 (calibration.degree, calibration.atoms) = (degree, Vec::new());

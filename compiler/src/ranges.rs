@@ -253,8 +253,8 @@ impl Extremes {
         }
         excess.sort_by(|a, b| b.total_cmp(a));
         // Only an input that holds a record exceeds the others, and a narrow model has few records.
-let holders = excess.partition_point(|&ratio| ratio > 0.0);
-let count = self.inputs.isqrt().min(holders).max(1);
+        let holders = excess.partition_point(|&ratio| ratio > 0.0);
+        let count = self.inputs.isqrt().min(holders).max(1);
         let threshold = excess[count];
         let decay = excess[..count]
             .iter()
@@ -297,13 +297,13 @@ struct Span {
 }
 
 impl Span {
-    fn new(
-        layer: &Layer,
-        records: &[[Record; 2]],
-        tightness: Tightness,
-    ) -> Self {
-        let Tightness { floor, any_function, .. } = tightness;
-let whole = [0, 1].map(|side| {
+    fn new(layer: &Layer, records: &[[Record; 2]], tightness: Tightness) -> Self {
+        let Tightness {
+            floor,
+            any_function,
+            ..
+        } = tightness;
+        let whole = [0, 1].map(|side| {
             records
                 .iter()
                 .map(|records| records[side])

@@ -29,8 +29,13 @@ pub(crate) struct Replacement {
 }
 
 impl Rewrites {
-    /// Those that a graph needs on these stacked inputs, and those that `method` asks for.
-    pub fn choose(graph: &Graph, method: &Method, inputs: &[f32]) -> Result<Self, Error> {
+    /// Those that a graph needs on these stacked inputs, and those that `method` asks for. Beside
+    /// them is the graph in which ranges are to be measured, if the rewritten one overflows.
+    pub fn choose(
+        graph: &Graph,
+        method: &Method,
+        inputs: &[f32],
+    ) -> Result<(Self, Option<Graph>), Error> {
         let balances = graph
             .product_balances(&inputs[..inputs.len().min(BALANCING_INPUTS * graph.input.len())])?;
         let mut rewrites = Self {
@@ -58,8 +63,12 @@ impl Rewrites {
                         bulk
                     }));
             }
+            let outputs = rewrites.apply(graph.clone())?.run(inputs).values;
+            if !outputs.iter().all(|value| value.is_finite()) {
+                return Ok((rewrites, Some(measured)));
+            }
         }
-        Ok(rewrites)
+        Ok((rewrites, None))
     }
 
     pub fn apply(&self, mut graph: Graph) -> Result<Graph, Error> {

@@ -40,6 +40,8 @@ pub struct Sample<'a> {
 struct Measurer {
     rewrites: Rewrites,
     graph: Graph,
+    /// Measured in its place if it overflows. The guard then flags the inputs on which it does.
+    stand_in: Option<Graph>,
     channel_axes: Vec<usize>,
 }
 
@@ -186,13 +188,14 @@ impl<'a> Sample<'a> {
         let Measurer {
             rewrites,
             graph,
+            stand_in,
             channel_axes,
         } = measurer;
         if let Some(bounds) = self.bounds {
             whole = Extremes::deduce(&graph, &channel_axes, bounds)?;
             partial = whole.clone();
         }
-        let clear = graph.run(&held_out);
+        let clear = stand_in.as_ref().unwrap_or(&graph).run(&held_out);
         if !clear.values.iter().all(|value| value.is_finite()) {
             return Err(Error::NotFinite(graph.output.name.clone()));
         }
@@ -212,12 +215,13 @@ impl<'a> Sample<'a> {
 
 impl Measurer {
     fn new(original: &Graph, method: &Method, inputs: &[f32]) -> Result<Self, Error> {
-        let rewrites = Rewrites::choose(original, method, inputs)?;
+        let (rewrites, stand_in) = Rewrites::choose(original, method, inputs)?;
         let graph = rewrites.apply(original.clone())?;
         Ok(Self {
             channel_axes: layouts::channel_axes(&graph),
             rewrites,
             graph,
+            stand_in,
         })
     }
 
@@ -227,6 +231,7 @@ impl Measurer {
         first: usize,
         tick: &(dyn Fn(usize) + Sync),
     ) -> Result<Extremes, Error> {
-        Extremes::observe(&self.graph, &self.channel_axes, inputs, first, tick)
+        let graph = self.stand_in.as_ref().unwrap_or(&self.graph);
+        Extremes::observe(graph, &self.channel_axes, inputs, first, tick)
     }
 }

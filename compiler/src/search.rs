@@ -34,6 +34,16 @@ pub(crate) struct Lowered {
     pub cost: Cost,
 }
 
+impl Lowered {
+    fn price(&self) -> f64 {
+        price(
+            self.program.profile,
+            self.program.input.ciphertexts(),
+            self.cost.work(),
+        )
+    }
+}
+
 /// A plan, simulated on the inputs that its ranges have not seen.
 struct Trial {
     plan: Plan,
@@ -49,7 +59,6 @@ impl Search<'_> {
         let Survey {
             graph,
             held_out,
-            clear,
             partial,
             whole,
             ..
@@ -63,12 +72,14 @@ impl Search<'_> {
         let (mut trials, mut refusal) = (Vec::<Trial>::new(), None);
         let mut best = f64::INFINITY;
         for profile in profiles {
-            for plan in Plan::all(profile, graph) {
+            let mut heeds_atoms = None;
+            for mut plan in Plan::all(profile, graph) {
                 if price(profile, 0, Work::default()) >= best {
                     break;
                 }
+                plan.heeds_atoms = heeds_atoms.unwrap_or(true);
                 // Later plans of the same profile only need more.
-                let Lowered { program, cost, .. } = match self.lower(plan, partial) {
+                let lowered = match self.lower(plan, partial) {
                     Ok(lowered) => lowered,
                     Err(Error::Outgrown(_)) => break,
                     Err(error @ Error::TooLarge { .. }) => {
@@ -77,21 +88,26 @@ impl Search<'_> {
                     }
                     Err(error) => return Err(error),
                 };
-                let price = price(profile, program.input.ciphertexts(), cost.work());
-                if price >= best {
+                if lowered.price() >= best {
                     break;
                 }
-                let simulation = program.simulate(held_out, &|_| ());
-                let accuracy = Accuracy::new(&graph.output, clear, &simulation);
-                if accuracy.is_ample() {
-                    best = price;
+                let has_atoms =
+                    (lowered.calibration.layers.iter()).any(|layer| !layer.atoms.is_empty());
+                let mut trial = self.simulate(plan, lowered);
+                // The first plan settles this for the others of its profile.
+                if has_atoms && heeds_atoms.is_none() {
+                    let mut without = plan;
+                    without.heeds_atoms = false;
+                    let other = self.simulate(without, self.lower(without, partial)?);
+                    if other.accuracy.rms_error < trial.accuracy.rms_error {
+                        trial = other;
+                    }
+                    heeds_atoms = Some(trial.plan.heeds_atoms);
                 }
-                trials.push(Trial {
-                    plan,
-                    price,
-                    simulation,
-                    accuracy,
-                });
+                if trial.accuracy.is_ample() {
+                    best = trial.price;
+                }
+                trials.push(trial);
                 progress(1.0 - 0.7f64.powi(trials.len() as i32));
             }
         }
@@ -114,6 +130,22 @@ impl Search<'_> {
             });
         }
         Ok((lowered, trial.simulation))
+    }
+
+    fn simulate(&self, plan: Plan, lowered: Lowered) -> Trial {
+        let Survey {
+            graph,
+            held_out,
+            clear,
+            ..
+        } = self.survey;
+        let simulation = lowered.program.simulate(held_out, &|_| ());
+        Trial {
+            plan,
+            price: lowered.price(),
+            accuracy: Accuracy::new(&graph.output, clear, &simulation),
+            simulation,
+        }
     }
 
     fn allows(&self, profile: &Profile) -> bool {

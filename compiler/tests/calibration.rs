@@ -75,6 +75,7 @@ fn worst(a: &[f32], b: &[f32]) -> f32 {
 #[test]
 fn the_rescaled_graph_is_the_same_function() {
     let program = blindsight_compiler::load(&calibrated().onnx).unwrap();
+    let program = program.ckks().unwrap();
     let inputs = random(5, 8 * INPUT, 1.0);
     let slots = program.slot_values(&inputs);
     let clear = Source::from_bytes(&network().to_bytes())
@@ -112,6 +113,7 @@ fn new_inputs_meet_the_report_and_odd_ones_are_flagged() {
 #[test]
 fn channels_fill_the_gaps_that_a_stride_leaves() {
     let program = blindsight_compiler::load(&calibrated().onnx).unwrap();
+    let program = program.ckks().unwrap();
     assert_eq!(program.steps[1].map.output.period(), 2048);
     // 4×4 offsets on each of 8 planes, paired.
     assert_eq!(program.steps[1].map.blocks[0].places[0].len(), 64);
@@ -336,7 +338,7 @@ fn the_bundled_model_is_its_original_plus_a_calibration() {
     let program = blindsight_compiler::load(&calibrated).unwrap();
     let labels = std::fs::read_to_string(models.join("labels")).unwrap();
     assert_eq!(
-        program.key_params.output.labels,
+        program.key_params().output.labels,
         labels.lines().collect::<Vec<_>>()
     );
 }

@@ -8,9 +8,10 @@ use std::sync::LazyLock;
 use blindsight_ckks::{Extract, Fresh, KeyPart, Profile, PublicKey};
 use blindsight_client::Key;
 use blindsight_onnx::Model;
-use blindsight_server::engine::{Ckks, Engine, Interface};
+use blindsight_server::engine::{Cpu, Engine, Interface};
 use blindsight_shared::envelope::{Envelope, Header, Kind, Reader};
 use blindsight_shared::{KeyParams, Origin};
+use blindsight_tfhe as tfhe;
 
 const KINDS: [Kind; 4] = [
     Kind::SecretKey,
@@ -22,10 +23,15 @@ const KINDS: [Kind; 4] = [
 /// What parses is also run if it has no more values than this. More would only be slow.
 const MAX_VALUES_RUN: usize = 1 << 12;
 
-static KEY: LazyLock<Key> = LazyLock::new(|| Key::from_bytes(&fixture("secret.key")).unwrap());
+static KEY: LazyLock<Key> = LazyLock::new(|| Key::from_bytes(&fixture("ckks/secret.key")).unwrap());
 
-static MODEL: LazyLock<Interface> =
-    LazyLock::new(|| Ckks.describe(&fixture("model_calibrated.onnx")).unwrap());
+static TFHE_KEY: LazyLock<Key> =
+    LazyLock::new(|| Key::from_bytes(&fixture("tfhe/secret.key")).unwrap());
+
+static MODEL: LazyLock<Interface> = LazyLock::new(|| {
+    Cpu.describe(&fixture("ckks/model_calibrated.onnx"))
+        .unwrap()
+});
 
 /// A file of `tests/fixtures`.
 pub fn fixture(name: &str) -> Vec<u8> {
@@ -69,6 +75,9 @@ pub fn keys(data: &[u8]) {
     let Some((&[part, mode], rest)) = data.split_first_chunk() else {
         return;
     };
+    if mode >= 128 {
+        return tfhe_key_part(part.into(), rest, mode);
+    }
     let (profile, part) = (profile(), usize::from(part));
     let size = profile.key_part_bytes(part % profile.key_part_count());
     let payload = stretched(rest, size, mode);
@@ -78,9 +87,36 @@ pub fn keys(data: &[u8]) {
     }
 }
 
+/// Under the smallest profile that has every kind of part. One in eight has its true size, since
+/// expanding it is slow.
+fn tfhe_key_part(part: usize, data: &[u8], mode: u8) {
+    let profile = tfhe::Profile::named("tfhe-n11-v1").unwrap();
+    let size = profile.key_part_bytes(part % profile.key_part_count());
+    let payload = stretched(data, size, if part == 0 || mode >= 240 { mode } else { 0 });
+    let _ = tfhe::KeyPart::from_bytes(profile, part, &payload);
+    let _ = tfhe::PublicKey::from_bytes(profile, &payload).and_then(|key| key.encrypt(&[0.5]));
+}
+
+fn tfhe_ciphertexts(count: usize, data: &[u8], mode: u8) {
+    let (params, profile) = (
+        TFHE_KEY.params(),
+        tfhe::Profile::named(&TFHE_KEY.params().profile).unwrap(),
+    );
+    for size in [
+        profile.packed_bytes(count),
+        profile.public_packed_bytes(count),
+    ] {
+        let packed = tfhe::Packed::from_bytes(profile, count, &stretched(data, size, mode));
+        let _ = packed.map(|packed| packed.weighted_sum([(count - 1, 3)]));
+    }
+    let size = profile.extract_bytes() * (params.output.value_count() + count % 2);
+    let header = header_of(&TFHE_KEY, Kind::Output, 1);
+    let _ = TFHE_KEY.decrypt(&header.seal(0, &stretched(data, size, mode))[..]);
+}
+
 pub fn ciphertexts(data: &[u8]) {
     static RESULT_BYTES: LazyLock<usize> = LazyLock::new(|| {
-        Envelope::open(&fixture("output.enc"), Kind::Output)
+        Envelope::open(&fixture("ckks/output.enc"), Kind::Output)
             .unwrap()
             .payload
             .len()
@@ -88,6 +124,13 @@ pub fn ciphertexts(data: &[u8]) {
     let Some((&[parser, mode], rest)) = data.split_first_chunk() else {
         return;
     };
+    if mode >= 128 {
+        return tfhe_ciphertexts(
+            1 + 16 * usize::from(parser) + usize::from(mode % 2),
+            rest,
+            mode,
+        );
+    }
     let profile = profile();
     let read_input = |size| {
         let bytes = stretched(rest, size, mode);
@@ -156,11 +199,15 @@ fn profile() -> &'static Profile {
 }
 
 fn header(kind: Kind, count: usize) -> Header {
+    header_of(&KEY, kind, count)
+}
+
+fn header_of(key: &Key, kind: Kind, count: usize) -> Header {
     Header {
         kind,
-        profile: KEY.params().profile.clone(),
-        key: KEY.fingerprint(),
-        model: KEY.params().model_id,
+        profile: key.params().profile.clone(),
+        key: key.fingerprint(),
+        model: key.params().model_id,
         count: count as u32,
     }
 }

@@ -35,6 +35,11 @@ pub struct LayerCost {
 }
 
 impl Cost {
+    /// The encoded weights of all layers.
+    pub fn weight_bytes(&self) -> usize {
+        self.layers.iter().map(|layer| layer.weight_bytes).sum()
+    }
+
     /// That of all layers.
     pub fn work(&self) -> Work {
         self.layers
@@ -62,7 +67,7 @@ impl Program {
 
         // Two inputs are in flight, each with the sources that are still to be read.
         let sizes = self.steps.iter().map(|step| step.map.output.ciphertexts());
-        let sizes: Vec<_> = [self.input.ciphertexts()]
+        let sizes: Vec<_> = [self.input.ciphertexts() * self.lanes()]
             .into_iter()
             .chain(sizes)
             .collect();
@@ -94,21 +99,26 @@ impl Program {
         let mut cost = LayerCost::default();
         for map in maps {
             let (basis, outputs) = (map.encoding.basis, map.output.ciphertexts());
+            let (runs, mut work) = (self.runs_of(map), Work::default());
             for (block, folds) in map.folds() {
                 let plan = map.plan(self.profile, block)?;
-                cost.linear += plan.work();
+                work += plan.work();
                 cost.temporaries = cost.temporaries.max(plan.temporaries());
                 if let Pairing::Rotated(steps) = block.pairing {
-                    cost.linear += self.profile.rotation_work(basis, steps as isize)?;
+                    work += self.profile.rotation_work(basis, steps as isize)?;
                 }
                 for steps in folds {
-                    cost.linear += self.profile.rotation_work(basis, steps)? * outputs;
+                    work += self.profile.rotation_work(basis, steps)? * outputs;
                 }
                 for (output, places) in block.places.iter().enumerate() {
                     cost.weight_bytes +=
                         places.len() * self.plain_bytes(block.diagonal_length(output), basis);
                 }
             }
+            let to_next_lane = self
+                .profile
+                .rotation_work(basis, -((self.profile.slots() / runs) as isize))?;
+            cost.linear += work * runs + to_next_lane * (outputs * (runs - 1));
             cost.weight_bytes += outputs * self.plain_bytes(map.output.period(), basis);
         }
         Ok(cost)

@@ -6,12 +6,16 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub struct Layout {
     slots: Arc<[u32]>,
-    /// The slots of one ciphertext.
+    /// The slots of one ciphertext that one input may use.
     capacity: usize,
     ciphertexts: usize,
     /// How far one rung lies from the next: a power of two.
     pitch: usize,
     rungs: usize,
+    /// How many inputs share each ciphertext. Each has a *lane* of `capacity` slots.
+    lanes: usize,
+    /// The slots of a whole ciphertext, if it is cut into lanes.
+    whole: Option<usize>,
 }
 
 impl Layout {
@@ -26,6 +30,8 @@ impl Layout {
             ciphertexts: 0,
             pitch: 0,
             rungs: 1,
+            lanes: 1,
+            whole: None,
         };
         layout.padded_to(length)
     }
@@ -48,6 +54,31 @@ impl Layout {
         }
     }
 
+    /// The same tensor for so many inputs side by side, in as many more ciphertexts as that takes.
+    /// `None` if its ladder does not fit a lane.
+    pub(crate) fn in_lanes(&self, lanes: usize) -> Option<Self> {
+        let slots = self.slots.iter().map(|&slot| slot as usize);
+        let narrow = Self::new(slots, self.capacity / lanes).with_ladder(self.rungs);
+        (narrow.rungs == self.rungs).then_some(Self {
+            lanes,
+            whole: Some(self.capacity),
+            ..narrow
+        })
+    }
+
+    /// A layout in lanes with only the first in use. The others are idle.
+    pub(crate) fn first_lane(&self) -> Self {
+        Self {
+            lanes: 1,
+            ..self.clone()
+        }
+    }
+
+    /// How many inputs share each ciphertext.
+    pub fn lanes(&self) -> usize {
+        self.lanes
+    }
+
     /// How many ciphertexts hold the values.
     pub fn ciphertexts(&self) -> usize {
         self.ciphertexts
@@ -55,7 +86,12 @@ impl Layout {
 
     /// After how many slots each ciphertext repeats.
     pub fn period(&self) -> usize {
-        self.pitch * self.rungs
+        self.whole.unwrap_or(self.pitch * self.rungs)
+    }
+
+    /// After how many slots a map's plaintexts repeat.
+    pub(crate) fn width(&self) -> usize {
+        self.period() / self.lanes
     }
 
     /// The copies of each value, itself included.

@@ -4,12 +4,10 @@
 //! of `x` nearest to zero is `Σ y_i·D/q_i - v·D`, with `v = round(Σ y_i/q_i)`. The paper finds `v`
 //! in floating point; here it is fixed point, so that every processor gives the same bits.
 
-use rayon::prelude::*;
-
 use crate::buffer::Buffer;
 use crate::kernel::{Dot, TILE, Tile};
 use crate::prime::Modulus;
-use crate::tasks::for_each_piece;
+use crate::tasks::{self, for_each_piece};
 use crate::{Basis, Poly, Ring};
 
 /// The fraction bits of `Σ y_i/q_i` in its high word. A term is short by less than `q_i / 2^56`,
@@ -67,10 +65,7 @@ impl Ring {
     }
 
     fn convert(&self, conversions: Vec<Conversion>) -> Vec<Poly> {
-        conversions
-            .par_iter()
-            .map(|conversion| self.convert_one(conversion))
-            .collect()
+        tasks::map(conversions, |conversion| self.convert_one(&conversion))
     }
 
     fn convert_one(&self, conversion: &Conversion) -> Poly {
@@ -93,23 +88,20 @@ impl Ring {
         drop(sources);
 
         let limbs: Vec<_> = to.iter().zip(&mut targets).collect();
-        limbs
-            .into_par_iter()
-            .with_max_len(1)
-            .for_each(|(position, limb)| {
-                self.forward(position, limb);
-                if divide {
-                    // The limb holds -(x mod D)/D, so adding x/D leaves the rounded quotient.
-                    let q = self.modulus(position);
-                    let inverse = q.montgomery(q.invert(self.product_modulo(from, q)));
-                    for (out, x) in limb.tiles_mut().iter_mut().zip(poly.limb(position).tiles()) {
-                        Dot::new(self.kernels, q, out)
-                            .accumulating()
-                            .scalar(x, inverse)
-                            .finish();
-                    }
+        tasks::map(limbs, |(position, limb)| {
+            self.forward(position, limb);
+            if divide {
+                // The limb holds -(x mod D)/D, so adding x/D leaves the rounded quotient.
+                let q = self.modulus(position);
+                let inverse = q.montgomery(q.invert(self.product_modulo(from, q)));
+                for (out, x) in limb.tiles_mut().iter_mut().zip(poly.limb(position).tiles()) {
+                    Dot::new(self.kernels, q, out)
+                        .accumulating()
+                        .scalar(x, inverse)
+                        .finish();
                 }
-            });
+            }
+        });
         Poly::new(to, targets)
     }
 

@@ -46,4 +46,5 @@ pub use poly::Poly;
 pub use prime::ntt_primes;
 pub use ring::{MIN_COEFFICIENTS, Ring};
 pub use sampler::{ERROR_VARIANCE, Sampler};
+pub use tasks::shareable_time;
 pub use term::{Constant, Factor, Term};

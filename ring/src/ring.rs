@@ -3,8 +3,6 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rayon::prelude::*;
-
 use crate::buffer::Buffer;
 use crate::kernel::{Forward, Inverse, TILE};
 use crate::prime::{Modulus, Prime};
@@ -108,17 +106,12 @@ impl Ring {
         length: usize,
         fill: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Vec<Buffer> {
-        let positions: Vec<_> = basis.iter().collect();
         let make = |position| {
             let mut limb = self.buffer(length);
             fill(position, &mut limb);
             limb
         };
-        positions
-            .into_par_iter()
-            .with_max_len(1)
-            .map(make)
-            .collect()
+        crate::tasks::map(basis.iter().collect(), make)
     }
 
     pub(crate) fn spread(&self, shift: u32) -> &[u32] {

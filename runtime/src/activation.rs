@@ -5,6 +5,7 @@ use blindsight_ckks::{Ciphertext, Complex, Error, Evaluator};
 use blindsight_program::{Activation, Program, Step, guard};
 
 use crate::Stage;
+
 use crate::timeline::Timeline;
 
 /// How a program's activations are evaluated.
@@ -27,6 +28,7 @@ pub(crate) struct Function {
     degree: usize,
     depth: usize,
     period: usize,
+    guard_level: usize,
 }
 
 /// One ciphertext of a layer's arguments.
@@ -88,6 +90,7 @@ impl Function {
         Step {
             map, activation, ..
         }: &Step,
+        guard_level: usize,
     ) -> Self {
         let (series, choices) = match activation {
             Activation::Periodic(periodic) => (
@@ -110,6 +113,7 @@ impl Function {
             degree: activation.degree(),
             depth: activation.depth(),
             period: map.output.period(),
+            guard_level,
         }
     }
 
@@ -148,7 +152,7 @@ impl Function {
             Ok(Activated {
                 values: timeline.record(Stage::Activation, || phase.series_by_slot(&series))?,
                 guard: timeline.record(Stage::Guard, || {
-                    phase.series_to_extract(&bump, guard::scale(evaluator.profile()))
+                    phase.series_at(&bump, self.guard_level, guard::scale(evaluator.profile()))
                 })?,
             })
         };

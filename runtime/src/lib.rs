@@ -7,6 +7,7 @@ mod error;
 mod keys;
 mod linear;
 mod model;
+mod network;
 mod scheme;
 mod sizes;
 #[cfg(feature = "tfhe")]
@@ -15,7 +16,7 @@ mod timeline;
 
 pub use error::Error;
 pub use keys::Keys;
-use scheme::Progress;
 pub use scheme::{Model, Run};
+use scheme::{Progress, Room};
 pub use sizes::Sizes;
 pub use timeline::{Span, Stage};

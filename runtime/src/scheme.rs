@@ -11,6 +11,9 @@ use crate::{Error, Keys, Sizes, Span, model};
 /// Told the fraction that is done, from any thread; it may cancel the run.
 pub(crate) type Progress<'a> = &'a (dyn Fn(f64) -> ControlFlow<()> + Sync);
 
+/// Asked whether a batch may take so many bytes in place of the usual working memory, to be faster.
+pub(crate) type Room<'a> = &'a mut dyn FnMut(usize) -> bool;
+
 /// A model that is ready to run.
 pub struct Model(Scheme);
 
@@ -60,14 +63,19 @@ impl Model {
 
     /// From one encrypted input to its encrypted result.
     pub fn run(&self, keys: &Keys, item: &[u8], progress: Progress) -> Result<Vec<u8>, Error> {
-        Ok(self.run_batch(keys, &[item], progress)?.results.remove(0))
+        Ok(self
+            .run_batch(keys, &[item], &mut |_| false, progress)?
+            .results
+            .remove(0))
     }
 
     /// [`Self::run`] for several inputs under one key, which must be of the model's profile.
+    /// They share slots if that is faster and `room` grants the bytes that it takes.
     pub fn run_batch(
         &self,
         keys: &Keys,
         items: &[impl AsRef<[u8]> + Sync],
+        room: Room,
         progress: Progress,
     ) -> Result<Run, Error> {
         let expected = Sizes::of(self.key_params())?.items;
@@ -79,7 +87,10 @@ impl Model {
             });
         }
         match (&self.0, &keys.0) {
-            (Scheme::Ckks(model), Evaluator::Ckks(keys)) => model.run_batch(keys, items, progress),
+            (Scheme::Ckks(model), Evaluator::Ckks(keys)) => {
+                let items: Vec<_> = items.iter().map(AsRef::as_ref).collect();
+                model.run_batch(keys, &items, room, progress)
+            }
             #[cfg(feature = "tfhe")]
             (Scheme::Tfhe(program), Evaluator::Tfhe(keys)) if keys.profile() == program.profile => {
                 crate::tfhe::run_batch(program, keys, items, progress)

@@ -50,6 +50,7 @@ pub(crate) fn run_batch(
                 stage,
                 time: std::mem::replace(&mut start, Instant::now()).elapsed(),
                 transforms: 0,
+                critical_path: None,
             });
         };
         let mut inference = Inference {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use blindsight_ckks::Profile;
+use blindsight_ckks::{Profile, shareable_time};
 
 /// One kind of work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,6 +49,8 @@ pub struct Span {
     pub time: Duration,
     /// The NTTs of one limb that the whole process did meanwhile.
     pub transforms: u64,
+    /// The time that it would take with a thread for each task. It is known if there is one thread.
+    pub critical_path: Option<Duration>,
 }
 
 /// The spans of one run.
@@ -70,11 +72,17 @@ impl Timeline {
 
     pub fn record<T>(&mut self, stage: Stage, work: impl FnOnce() -> T) -> T {
         let (start, before) = (Instant::now(), self.profile.ring().transform_count());
+        let shareable = shareable_time();
         let result = work();
+        let time = start.elapsed();
+        let saved = shareable_time()
+            .zip(shareable)
+            .map(|(now, before)| now - before);
         self.spans.push(Span {
             layer: self.layer,
             stage,
-            time: start.elapsed(),
+            time,
+            critical_path: saved.map(|saved| time.saturating_sub(saved)),
             transforms: self.profile.ring().transform_count() - before,
         });
         result

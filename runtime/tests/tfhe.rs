@@ -143,7 +143,10 @@ fn a_value_that_wraps_by_whole_turns_is_flagged() {
     let close = |pair: &[f32]| [pair[0], pair[0] + pair[1] / 50.0];
     let deployment = Deployment::new(
         model,
-        &random(0, 400).chunks(2).flat_map(close).collect::<Vec<_>>(),
+        &random(0, 4000)
+            .chunks(2)
+            .flat_map(close)
+            .collect::<Vec<_>>(),
     );
     let Compiled::Tfhe(program) = &deployment.program else {
         panic!("TFHE was asked for")

@@ -13,6 +13,7 @@ fn document() -> Value {
             "shape": [1, 3, 2, 2],
             "channel_axis": 1,
             "ranges": [[0.0, 255.0], [0.0, 200.0], [-100.0, 100.0]],
+            "reach": 4.0,
             "least_peak": 60.0,
             "strides": [0, 1, 8, 4],
             "slots": 16,
@@ -48,6 +49,7 @@ fn each_broken_rule_is_refused() {
         ("/input/channel_axis", json!(4)),
         ("/input/ranges/0", json!([1.0, 1.0])),
         ("/input/ranges/0", json!([-1e308, 1e308])),
+        ("/input/reach", json!(5.0)),
         ("/input/least_peak", json!(-1.0)),
         ("/input/strides", json!([1, 8, 4])),
         ("/input/strides", json!([0, 1, 8, 2])),
@@ -101,7 +103,7 @@ fn unfit_inputs_are_refused_with_their_position() {
     let with_last = |value| input.check(&[[70.0; 11].as_slice(), &[value]].concat());
     assert_eq!(with_last(400.0), Ok(()));
     let message = |value| with_last(value).unwrap_err().to_string();
-    assert!(message(401.0).contains("401 at [0, 2, 1, 1] is far outside"));
+    assert!(message(401.0).contains("401 at [0, 2, 1, 1] is too far outside"));
     assert!(message(f32::NAN).contains("[0, 2, 1, 1] is NaN"));
     assert!(message(f32::NEG_INFINITY).contains("is -inf"));
     assert!(matches!(input.check(&[]), Err(InputError::Length { .. })));

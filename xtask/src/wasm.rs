@@ -33,7 +33,11 @@ const MODULES: [Module; 3] = [
 impl Module {
     fn selection(&self) -> Vec<&'static str> {
         let Self(_, package, features) = *self;
-        [&["--locked", "--target", TARGET, "--package", package], features].concat()
+        [
+            &["--locked", "--target", TARGET, "--package", package],
+            features,
+        ]
+        .concat()
     }
 }
 

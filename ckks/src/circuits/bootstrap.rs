@@ -343,17 +343,18 @@ impl Phase<'_> {
             .rescale()
     }
 
-    /// `Σ coefficients[k]·z^k` with two primes, at `scale`: the cheapest form that
+    /// `Σ coefficients[k]·z^k` at `scale`, not rescaled. Level 1 is the cheapest form that
     /// [`Evaluator::extract`] takes.
-    pub fn series_to_extract(
+    pub fn series_at(
         &mut self,
         coefficients: &[Complex],
+        level: usize,
         scale: f64,
     ) -> Result<Ciphertext, Error> {
-        self.check_degree(coefficients)?;
+        let primes = self.check_degree(coefficients)?.basis_at(level).len();
         Ok(self
             .powers
-            .lifted(&in_all_slots(coefficients), 2, scale)?
+            .lifted(&in_all_slots(coefficients), primes, scale)?
             .lower())
     }
 

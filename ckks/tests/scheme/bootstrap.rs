@@ -28,7 +28,7 @@ fn phase_noise_matches_its_formula() {
         let mut phase = bootstrapper.phase(&party.evaluator, &input, 60).unwrap();
         let z = party.secret.decrypt(
             &phase
-                .series_to_extract(&[Complex::ZERO, Complex::ONE], 1e17)
+                .series_at(&[Complex::ZERO, Complex::ONE], 1, 1e17)
                 .unwrap(),
         );
         let measured = rms(z

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use blindsight_compiler::{
-    Backend, Disclosure, DomainMode, Method, Options, ReluMode, Sample, Security, Source, published_file,
+    Backend, Disclosure, DomainMode, Method, Options, ReluMode, Sample, Security, Source,
+    published_file,
 };
 use blindsight_inputs::{Target, read_labels};
 use blindsight_onnx::Model;

@@ -22,14 +22,18 @@ fn targets() -> [(&'static str, Parser, Vec<u8>); 6] {
     let request = include_bytes!("../../../fuzz/seeds/requests/base64");
     [
         ("ciphertexts", parsers::ciphertexts, vec![2, 2, 0, 0]),
-        ("envelope", parsers::envelope, fixture("secret.key")),
-        ("key_params", parsers::key_params, fixture("keyparams.json")),
+        ("envelope", parsers::envelope, fixture("ckks/secret.key")),
+        (
+            "key_params",
+            parsers::key_params,
+            fixture("ckks/keyparams.json"),
+        ),
         (
             "keys",
             parsers::keys,
-            payload("secret.key", Kind::SecretKey),
+            payload("ckks/secret.key", Kind::SecretKey),
         ),
-        ("onnx", parsers::onnx, fixture("model_calibrated.onnx")),
+        ("onnx", parsers::onnx, fixture("ckks/model_calibrated.onnx")),
         ("requests", parsers::requests, request.to_vec()),
     ]
 }

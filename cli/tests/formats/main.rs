@@ -1,5 +1,7 @@
 //! Stored formats: the files of earlier releases still open, and damaged ones do no harm.
 
+#![cfg(feature = "tfhe")]
+
 // Each test binary uses its own share of this.
 #[allow(dead_code)]
 #[path = "../verbs/sandbox.rs"]

@@ -52,8 +52,10 @@ pub fn right_report(child: Child) -> Value {
     report
 }
 
+/// Those of the evaluation key's parts, without the appendix that only its file has.
 fn key_bytes(here: &Sandbox) -> u64 {
-    here.path("../scene/KEY.pub").metadata().unwrap().len()
+    let key = blindsight_client::Key::from_bytes(&here.read("../scene/KEY")).unwrap();
+    here.path("../scene/KEY.pub").metadata().unwrap().len() - key.evaluation_appendix().len() as u64
 }
 
 #[test]

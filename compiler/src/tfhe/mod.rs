@@ -16,7 +16,8 @@ pub(crate) use report::seconds;
 use self::lower::{Lowered, lower};
 use crate::calibration::{Calibration, LayerCalibration};
 use crate::judge::ERROR_LIMIT;
-use crate::ranges::{Extremes, Sharing};
+use crate::plan::TIGHT;
+use crate::ranges::{Extremes, Tightness};
 use crate::sample::Survey;
 use crate::{Accuracy, Backend, Error, Method, Progress, ReluMode, Report, Security};
 
@@ -66,11 +67,8 @@ fn jump(survey: &Survey) -> Option<&str> {
 
 fn ranges(graph: &Graph, extremes: &Extremes, floor: f64) -> (Vec<LayerCalibration>, f64) {
     // Every value has a table of its own, so ranges by channel cost nothing.
-    let sharing = Sharing {
-        floor,
-        any_function: true,
-    };
-    extremes.ranges(graph, sharing, |_| false)
+    let tightness = Tightness { floor, ..TIGHT };
+    extremes.ranges(graph, tightness, |_| false)
 }
 
 /// The program of a stored calibration.

@@ -58,7 +58,7 @@ impl Block {
         elements: &[Vec<Option<u32>>],
         may_pair: bool,
     ) -> Self {
-        let may_repeat = output.rungs() == 1 && input.period() <= output.period();
+        let may_repeat = output.rung_pitch() == output.width() && input.period() <= output.period();
         let sources = may_repeat.then(|| input.elements());
         let stencil = |elements: &Vec<_>| match &sources {
             Some(sources) => Stencil::shortest(&term.matrix, input, sources, elements),
@@ -116,7 +116,7 @@ impl Block {
     /// The length of each diagonal of one of the output's ciphertexts.
     pub fn diagonal_length(&self, output: usize) -> usize {
         let repeats = self.output.rung_pitch() / self.stencils[output].len();
-        self.period / repeats
+        self.period / self.output.lanes() / repeats
     }
 
     /// The diagonals of one of the output's ciphertexts, in the order of their places.

@@ -85,6 +85,7 @@ impl Map {
                     .map(move |element| element.map_or(0.0, value))
             };
             let mut bias: Vec<_> = (0..output.rungs()).flat_map(rung).collect();
+            bias.resize(output.width(), 0.0);
             for block in &blocks {
                 let Source { layout, idle } = &sources[block.source];
                 for (slot, row) in block.stencils[ciphertext].fillers(elements) {

@@ -50,6 +50,20 @@ impl Program {
         in_batches(inputs, self.graph.input.len(), progress, run)
     }
 
+    /// The noise in the arguments of all bootstraps together, for values of a typical size.
+    pub(crate) fn argument_noise(&self) -> f64 {
+        const MEAN_SQUARE: f64 = 0.05;
+        let powers = vec![MEAN_SQUARE; self.steps.len() + 1];
+        let phase = self.profile.bootstrap().map_or(0.0, |settings| {
+            noise::phase(self.profile, settings, MEAN_SQUARE)
+        });
+        // Each run of an entry leaves its rounding errors in all lanes.
+        let variance = |Step { map, .. }: &Step| {
+            phase.powi(2) + self.runs_of(map) as f64 * weight_noise(map, &powers).powi(2)
+        };
+        self.steps.iter().map(variance).sum::<f64>().sqrt()
+    }
+
     /// What the slots of stacked inputs hold, in the order of their values: the input of
     /// [`Self::graph`].
     pub fn slot_values(&self, inputs: &[f32]) -> Vec<f32> {

@@ -2,11 +2,10 @@
 
 mod schedule;
 
-use rayon::prelude::*;
 use schedule::Schedule;
 
 use crate::buffer::Buffer;
-use crate::tasks::for_each_piece;
+use crate::tasks::{self, for_each_piece};
 use crate::term::Kind;
 use crate::{Basis, Factor, Poly, Ring, Term};
 
@@ -78,12 +77,7 @@ impl<'a> Batch<'a> {
             });
             limbs.into_iter()
         };
-        let positions: Vec<_> = self.basis.iter().collect();
-        let mut limbs: Vec<_> = positions
-            .into_par_iter()
-            .with_max_len(1)
-            .map(evaluate)
-            .collect();
+        let mut limbs = tasks::map(self.basis.iter().collect(), evaluate);
         (0..count)
             .map(|_| Poly::new(self.basis, limbs.iter_mut().filter_map(Iterator::next)))
             .collect()

@@ -106,7 +106,9 @@ impl Deployment {
         let (profile, spec) = (self.program.profile, &self.program.key_params.output);
         let run = self
             .model
-            .run_batch(&self.party.keys, items, &|_| ControlFlow::Continue(()));
+            .run_batch(&self.party.keys, items, &mut |_| true, &|_| {
+                ControlFlow::Continue(())
+            });
         let (mut flags, mut outputs) = (Vec::new(), Vec::new());
         for result in run.unwrap().results {
             assert_eq!(result.len(), self.report.result_bytes);

@@ -1,5 +1,6 @@
 //! Small generated networks on real ciphertexts, against the clear graph and the simulator.
 
+mod batches;
 mod bootstrapped;
 mod cases;
 mod deployment;

@@ -1,13 +1,13 @@
 //! The line between serving and computing.
 
-mod ckks;
+mod cpu;
 
 use std::{collections::BTreeMap, ops::ControlFlow};
 
 use axum::body::Bytes;
 use blindsight_shared::KeyParams;
 
-pub use ckks::Ckks;
+pub use cpu::Cpu;
 
 /// An error whose type the server has no use for.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -40,12 +40,14 @@ pub trait Engine: Send + Sync + 'static {
         parts: impl Iterator<Item = Result<Vec<u8>, BoxError>> + Send,
     ) -> Result<Self::Keys, BoxError>;
 
-    /// Turns the items of an encrypted input into those of the encrypted result.
+    /// Turns the items of an encrypted input into those of the encrypted result. To be faster, it
+    /// may ask `room` for so many bytes in place of [`Footprint::work`].
     fn run(
         &self,
         model: &Self::Model,
         keys: &Self::Keys,
         items: &[Vec<u8>],
+        room: &mut dyn FnMut(usize) -> bool,
         progress: Progress,
     ) -> Result<Vec<Vec<u8>>, RunError>;
 }

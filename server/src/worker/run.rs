@@ -89,7 +89,7 @@ impl<'a> Run<'a> {
             let _entered = span.enter();
             let setup = workshop.set_up(&job)?;
             let start = Instant::now();
-            let result = setup.run(&|fraction| {
+            let result = workshop.run(setup, &|fraction| {
                 let seconds = start.elapsed().as_secs_f64();
                 advance.send_replace(Advance { fraction, seconds });
                 match stop.is_cancelled() {

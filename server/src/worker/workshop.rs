@@ -54,7 +54,6 @@ struct ReadyKeys<E: Engine> {
 
 /// All that a run needs, in memory.
 pub(super) struct Setup<E: Engine> {
-    engine: Arc<E>,
     model: Arc<E::Model>,
     keys: Arc<E::Keys>,
     input: Input,
@@ -157,11 +156,27 @@ impl<E: Engine> Workshop<E> {
         let keys = self.keys(&job.key_set, &input.header.profile, parts, footprint.keys);
         self.publish();
         Ok(Setup {
-            engine: self.engine.clone(),
             model,
             keys: keys?,
             input,
         })
+    }
+
+    /// Gives the encrypted result.
+    pub fn run(&mut self, setup: Setup<E>, progress: Progress) -> Result<Bytes, Halt> {
+        let Setup { model, keys, input } = setup;
+        let mut room = |bytes| {
+            self.budget
+                .reserve(&input.header.profile, &[(Use::Work, bytes)])
+                .is_ok()
+        };
+        let results = (self.engine).run(&model, &keys, &input.items, &mut room, progress);
+        self.publish();
+        match results {
+            Ok(results) => Ok(input.header.seal_results(&results).into()),
+            Err(RunError::Stopped) => Err(Halt::Stopped),
+            Err(RunError::BadInput(cause)) => Err(Halt::failed(Failure::BadInput, cause)),
+        }
     }
 
     fn open(&self, job: &Job, file: &[u8]) -> Result<Input, Error> {
@@ -234,16 +249,5 @@ impl<E: Engine> Workshop<E> {
         let metrics = &self.app.metrics;
         metrics.ready_key_sets.set(self.keys.len() as i64);
         metrics.memory_reserved.set(self.budget.reserved() as i64);
-    }
-}
-
-impl<E: Engine> Setup<E> {
-    /// Gives the encrypted result.
-    pub fn run(self, progress: Progress) -> Result<Bytes, Halt> {
-        match (self.engine).run(&self.model, &self.keys, &self.input.items, progress) {
-            Ok(results) => Ok(self.input.header.seal_results(&results).into()),
-            Err(RunError::Stopped) => Err(Halt::Stopped),
-            Err(RunError::BadInput(cause)) => Err(Halt::failed(Failure::BadInput, cause)),
-        }
     }
 }

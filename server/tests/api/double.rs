@@ -92,6 +92,7 @@ impl Engine for Double {
         model: &u8,
         key: &u8,
         items: &[Vec<u8>],
+        _: &mut dyn FnMut(usize) -> bool,
         progress: Progress,
     ) -> Result<Vec<Vec<u8>>, RunError> {
         self.0.runs.lock().unwrap().push(items[0][0]);

@@ -23,7 +23,6 @@ pub struct InputSpec {
     /// A slot holds `(x - middle) / half_width`.
     pub ranges: Vec<[f64; 2]>,
     /// The largest magnitude that a slot may hold: [`INPUT_REACH`], unless the plan needs less.
-    #[serde(default = "usual_reach")]
     pub reach: f64,
     /// The smallest, over the calibration inputs, of an input's largest magnitude.
     pub least_peak: f64,
@@ -306,10 +305,6 @@ impl InputSpec {
         let mut taken = vec![false; self.slots];
         (0..self.value_count()).all(|at| !std::mem::replace(&mut taken[self.slot_of(at)], true))
     }
-}
-
-fn usual_reach() -> f64 {
-    INPUT_REACH
 }
 
 fn indices_from_last(shape: &[usize], mut element: usize) -> impl Iterator<Item = usize> {

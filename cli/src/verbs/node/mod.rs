@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use blindsight_server::{
-    DatabaseAddress, Memory, ModelFile, Models, Node, Page, Roles, Settings, engine::Ckks,
+    DatabaseAddress, Memory, ModelFile, Models, Node, Page, Roles, Settings, engine::Cpu,
 };
 use serde::Serialize;
 use tokio::net::TcpListener;
@@ -143,7 +143,7 @@ impl NodeArgs {
             worker,
             metrics,
         };
-        let node = Node::open(Ckks, models, roles, &settings).await?;
+        let node = Node::open(Cpu, models, roles, &settings).await?;
         let stop = process::stop_signal()?;
         console.report(&Report {
             url,

@@ -34,6 +34,11 @@ export function keyAppendix(secret: Uint8Array | number[]): Bytes;
 export function keyPart(secret: Uint8Array | number[], part: number): Uint8Array<ArrayBuffer>;
 
 /**
+ * The profile that a secret key file names, which tells the module that can use it.
+ */
+export function keyProfile(secret: Uint8Array | number[]): string;
+
+/**
  * The inputs in a table or an array file, one after another.
  */
 export function readNumbers(params: KeyParams, file: Uint8Array | number[]): Float32Array<ArrayBuffer>;
@@ -53,6 +58,7 @@ export interface InitOutput {
     readonly generateKey: (a: any) => [number, number, number];
     readonly keyAppendix: (a: number, b: number) => [number, number, number, number];
     readonly keyPart: (a: number, b: number, c: number) => [number, number, number, number];
+    readonly keyProfile: (a: number, b: number) => [number, number, number, number];
     readonly readNumbers: (a: any, b: number, c: number) => [number, number, number, number];
     readonly readPicture: (a: any, b: number, c: number) => [number, number, number];
     readonly __wbindgen_malloc: (a: number, b: number) => number;

@@ -121,6 +121,32 @@ export function keyPart(secret, part) {
 }
 
 /**
+ * The profile that a secret key file names, which tells the module that can use it.
+ * @param {Uint8Array | number[]} secret
+ * @returns {string}
+ */
+export function keyProfile(secret) {
+    let deferred3_0;
+    let deferred3_1;
+    try {
+        const ptr0 = passArray8ToWasm0(secret, wasm.__wbindgen_malloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.keyProfile(ptr0, len0);
+        var ptr2 = ret[0];
+        var len2 = ret[1];
+        if (ret[3]) {
+            ptr2 = 0; len2 = 0;
+            throw takeFromExternrefTable0(ret[2]);
+        }
+        deferred3_0 = ptr2;
+        deferred3_1 = len2;
+        return getStringFromWasm0(ptr2, len2);
+    } finally {
+        wasm.__wbindgen_free(deferred3_0, deferred3_1, 1);
+    }
+}
+
+/**
  * The inputs in a table or an array file, one after another.
  * @param {KeyParams} params
  * @param {Uint8Array | number[]} file

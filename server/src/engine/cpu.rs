@@ -6,9 +6,9 @@ use blindsight_shared::PublicFile;
 use super::{BoxError, Engine, Footprint, Interface, Progress, RunError};
 
 /// Compiles calibrated ONNX files and runs them on the CPU, on rayon's threads.
-pub struct Ckks;
+pub struct Cpu;
 
-impl Engine for Ckks {
+impl Engine for Cpu {
     type Model = Model;
     type Keys = Keys;
 
@@ -56,10 +56,11 @@ impl Engine for Ckks {
         model: &Model,
         keys: &Keys,
         items: &[Vec<u8>],
+        room: &mut dyn FnMut(usize) -> bool,
         progress: Progress,
     ) -> Result<Vec<Vec<u8>>, RunError> {
         model
-            .run_batch(keys, items, progress)
+            .run_batch(keys, items, room, progress)
             .map(|run| run.results)
             .map_err(|error| match error {
                 runtime::Error::Cancelled => RunError::Stopped,
