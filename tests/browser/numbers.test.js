@@ -72,7 +72,7 @@ test("an array file is read as the command line reads it", async () => {
 });
 
 test("each of several outputs is shown by its name", async () => {
-  await visitor.page.getByLabel("Model").selectOption("survey");
+  await visitor.page.selectOption("#model", "survey");
   await visitor.page.getByText("2 outputs", { exact: true }).waitFor();
   assert.equal(await shown("#entries dt"), "doubled\nkind");
   const [doubled = "", kind = ""] = (await shown("#entries dd")).split("\n");

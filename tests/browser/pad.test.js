@@ -31,7 +31,7 @@ test("a photo is not carried over to a model of drawings", async () => {
   await visitor.open(server.origin);
   await visitor.choose(SAMPLE);
   await visitor.crop();
-  await visitor.page.getByLabel("Model", { exact: true }).selectOption("lenet5");
+  await visitor.page.selectOption("#model", "lenet5");
   await visitor.page.locator("#invitation").waitFor();
   await visitor.expect("idle");
 });

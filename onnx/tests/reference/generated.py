@@ -114,7 +114,7 @@ def softmax() -> Case:
     return net.case("Softmax")
 
 
-def random_graph() -> Case:
+def random_graph(runs: int = 2) -> Case:
     """Each step keeps the shape and reads any earlier tensors, so branches of all depths meet."""
     shape = [1, 4, 5, 6]
     net, tensors = Net(shape, 22, dynamic=True), ["x"]
@@ -154,7 +154,7 @@ def random_graph() -> Case:
     for _ in range(pick(4, 8, 12)):
         tensors.append(pick(*steps)(tensors[-1], pick(*tensors)))
     net("Add", tensors[-1], net("Mul", "x", 0.5))
-    return net.case("random graph")
+    return net.case("random graph", runs=runs)
 
 
 def old_opsets() -> Iterator[Case]:

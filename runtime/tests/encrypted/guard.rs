@@ -51,7 +51,7 @@ fn drive(deployment: &Deployment) -> Vec<bool> {
     for ((input, found), &is_flagged) in inputs.iter().zip(outputs.chunks(4)).zip(&flags) {
         if !is_flagged {
             // The accuracy is stated against the largest output of ordinary inputs.
-            let largest = [deployment.report.accuracy.largest as f32];
+            let largest = [deployment.report.simulated.largest as f32];
             let clear = deployment.source.run(input);
             assert_close(
                 &[found, &largest].concat(),

@@ -13,7 +13,7 @@ import { scratch } from "./blindsight.js";
 /** @typedef {string | { name: string, mimeType: string, buffer: Buffer }} Upload */
 
 /** Long enough for an inference on a slow and busy machine. */
-const PATIENCE_MILLISECONDS = 300_000;
+const PATIENCE_MILLISECONDS = 120_000;
 
 export function launchBrowser() {
   const executablePath = process.env.CHROMIUM;

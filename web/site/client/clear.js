@@ -88,7 +88,11 @@ export class Clear {
   async #part({ name, keyParams }, role, file) {
     if (!file) throw new BlindsightError("input", `The model ${name} has no ${role}.`);
     const download = () => this.#rest.publishedFile(name, file);
-    return Promise.all([this.#engines.clear(role), keyParams, once(this.#files, file.blake3, download)]);
+    return Promise.all([
+      this.#engines.clear(role),
+      keyParams,
+      once(this.#files, file.blake3, download),
+    ]);
   }
 }
 

@@ -128,7 +128,7 @@ export class Client {
   async decrypt({ keyParams }, encryptedResult) {
     const { secret } = await this.#keyring.require(keyParams.profile);
     const engine = await this.#engines.of(keyParams.profile);
-return engine.call("decrypt", secret, keyParams, await read(encryptedResult));
+    return engine.call("decrypt", secret, keyParams, await read(encryptedResult));
   }
 
   /**
@@ -159,7 +159,7 @@ return engine.call("decrypt", secret, keyParams, await read(encryptedResult));
       parts[part] = new Blob([bytes]);
     });
     const engine = await this.#engines.of(key.info.profile);
-return new Blob([...parts, await engine.call("keyAppendix", key.secret)]);
+    return new Blob([...parts, await engine.call("keyAppendix", key.secret)]);
   }
 
   /**
@@ -207,7 +207,7 @@ return new Blob([...parts, await engine.call("keyAppendix", key.secret)]);
       ? await run.timed("prepare", () => this.#clear.runFront(model, given, fromPicture))
       : given;
     const key = await run.timed("keys", () => this.#keyring.findOrGenerate(keyParams));
-const engine = await this.#engines.of(keyParams.profile);
+    const engine = await this.#engines.of(keyParams.profile);
     const encryptedInput = await run.timed("encrypt", () =>
       engine.call("encrypt", key.secret, keyParams, values, fromPicture || isSplit),
     );
@@ -245,7 +245,7 @@ const engine = await this.#engines.of(keyParams.profile);
     // All traffic has ended: nothing that the server sees can depend on a decrypted value.
     run.report({ stage: "decrypt", fraction: 0 });
     const { secret, info } = await this.#keyOf(task);
-const engine = await this.#engines.of(info.profile);
+    const engine = await this.#engines.of(info.profile);
     const outputs = await run.timed("decrypt", () =>
       engine.call("decrypt", secret, sealed.model.keyParams, encryptedResult),
     );

@@ -20,10 +20,7 @@ export class Engine {
    * @param {WebAssembly.Module} module
    * @param {() => Worker} spawn Starts the script that goes with the module.
    */
-  constructor(
-    module,
-    spawn,
-  ) {
+  constructor(module, spawn) {
     this.#spawn = spawn;
     this.#module = module;
     this.#worker = this.#start();

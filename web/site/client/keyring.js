@@ -1,6 +1,5 @@
 // The secret keys of one server, one for each profile, and their evaluation keys on that server.
 
-
 import { BlindsightError, hasStatus } from "./error.js";
 import { Table } from "./store.js";
 
@@ -57,14 +56,14 @@ export class Keyring {
     const key = await this.find(keyParams.profile);
     if (key) return key;
     const engine = await this.#engines.of(keyParams.profile);
-const secret = await engine.call("generateKey", keyParams);
+    const secret = await engine.call("generateKey", keyParams);
     return this.#keepFirst({ secret, info: await engine.call("describeKey", secret) });
   }
 
   /** @param {Bytes} secret */
   async import(secret) {
     const profile = await (await this.#engines.first()).call("keyProfile", secret);
-const info = await (await this.#engines.of(profile)).call("describeKey", secret);
+    const info = await (await this.#engines.of(profile)).call("describeKey", secret);
     const kept = await this.#keepFirst({ secret, info });
     if (kept.info.fingerprint === info.fingerprint) return info;
     throw new BlindsightError(
@@ -118,7 +117,9 @@ const info = await (await this.#engines.of(profile)).call("describeKey", secret)
    */
   async makeParts({ secret, info }, parts, use) {
     const count = Math.min(navigator.hardwareConcurrency, MOST_WORKERS, parts.length);
-    const engines = await Promise.all(Array.from({ length: count }, () => this.#engines.spare(info.profile)));
+    const engines = await Promise.all(
+      Array.from({ length: count }, () => this.#engines.spare(info.profile)),
+    );
     const queue = [...parts];
     const work = async (/** @type {Engine} */ engine) => {
       for (let part; (part = queue.shift()) !== undefined;) {

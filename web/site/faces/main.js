@@ -178,11 +178,11 @@ for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event
 
 try {
   const server = pinServer();
-const client = await Client.open(server, { apiToken: apiToken(server) });
+  const client = await Client.open(server, { apiToken: apiToken(server) });
   offerModes(await client.modelNames());
   await new Page(client).start();
 } catch (error) {
   document.body.dataset.state = "offline";
   byId("offline-reason").textContent = format.sentence(error);
-askForToken(error);
+  askForToken(error);
 }

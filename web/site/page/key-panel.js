@@ -52,7 +52,7 @@ export class KeyPanel {
     const key = await this.#client.keyInfo(this.#currentModel());
     byId("key-status").textContent = key
       ? `Key ${key.fingerprint.slice(0, 8)} is stored in this browser and used with this server only. An exported key also works on the command line.`
-      : "You have none yet. Your first picture makes one, and it stays in this browser for your next visit.";
+      : "You have none yet. Your first request makes one, and it stays in this browser for your next visit.";
     byId("import-key", HTMLButtonElement).disabled = false;
     for (const id of ["export-key", "forget-key"]) byId(id, HTMLButtonElement).disabled = !key;
   }

@@ -170,7 +170,7 @@ function showFailure(error) {
 try {
   clearPictures();
   const server = pinServer();
-const client = await Client.open(server, { apiToken: apiToken(server) });
+  const client = await Client.open(server, { apiToken: apiToken(server) });
   const [names, sample] = await Promise.all([client.modelNames(), loadSample()]);
   const first = names.includes(DEFAULT_MODEL) ? DEFAULT_MODEL : names[0];
   if (first === undefined) throw new Error("This server has no models.");
@@ -180,5 +180,5 @@ const client = await Client.open(server, { apiToken: apiToken(server) });
 } catch (error) {
   enter("offline");
   byId("offline-reason").textContent = format.sentence(error);
-askForToken(error);
+  askForToken(error);
 }

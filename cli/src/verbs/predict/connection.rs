@@ -14,6 +14,7 @@ use super::credentials::Credentials;
 use super::keyring::Keyring;
 use super::remote::{Remote, printable};
 use super::session::Session;
+use crate::bundled;
 use crate::files::About;
 
 #[derive(clap::Args)]
@@ -137,7 +138,10 @@ fn choose_model(mut models: Vec<ModelMetadata>, name: Option<&str>) -> Result<Mo
     let served = printable(&names.join(", "));
     let index = match name {
         None if models.len() == 1 => 0,
-        None => bail!("choose one of the server's models with --model: {served}"),
+        None => (names
+            .iter()
+            .position(|&served| served == bundled::RESNET20.name))
+        .with_context(|| format!("choose one of the server's models with --model: {served}"))?,
         Some(name) => (names.iter().position(|served| *served == name))
             .with_context(|| format!("the server has no model {name:?}; it has: {served}"))?,
     };

@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8080", value_parser = parse_url)]
     server: Url,
 
-    /// The model's name on the server [default: its only model]
+    /// The model's name on the server [default: its only model, or else resnet20]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
 
