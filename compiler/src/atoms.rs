@@ -13,6 +13,8 @@ use crate::calibration::LayerCalibration;
 pub(crate) const MAX_ATOMS: usize = 256;
 /// Fewer equal arguments than this may be chance.
 const LEAST_COUNT: usize = 8;
+/// This takes a third off a ResNet's worst error, and adds a twentieth to its rms error.
+const ZERO_SHARE: u8 = 2;
 /// About this many arguments of a layer are looked at.
 const ARGUMENTS: usize = 1 << 16;
 
@@ -64,4 +66,16 @@ pub(crate) fn find(graph: &Graph, inputs: &[f32], layers: &mut [LayerCalibration
             .collect();
         layer.function.apply_block(block);
     });
+}
+
+/// Adds the argument 0, if it is in range, as a light atom.
+pub(crate) fn add_zero(calibration: &mut LayerCalibration) {
+    let [lower, upper] = calibration.range;
+    if lower < 0.0 && 0.0 < upper && calibration.atoms.len() < MAX_ATOMS {
+        let place = ((lower + upper) / (lower - upper) * f64::from(i16::MAX)).round() as i16;
+        calibration.atoms.push(Atom {
+            place,
+            share: ZERO_SHARE,
+        });
+    }
 }

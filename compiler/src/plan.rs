@@ -36,7 +36,7 @@ const TIGHTEST: Tightness = Tightness {
 };
 
 /// A way to evaluate the activations.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Plan {
     pub profile: &'static Profile,
     /// The highest of any layer that is not a polynomial already.
@@ -45,6 +45,9 @@ pub(crate) struct Plan {
     /// Whether fits are closer at [atoms](crate::atoms). That costs precision around them, and is
     /// wasted on a dead channel, so only a simulation can tell.
     pub heeds_atoms: bool,
+    /// Whether they are closer at 0 too. That is where ReLU's errs most, and in a plain picture a
+    /// whole channel may lie there. It lowers the worst error, and raises the usual one.
+    pub heeds_zero: bool,
 }
 
 impl Plan {
@@ -55,6 +58,7 @@ impl Plan {
             degree,
             tightness,
             heeds_atoms: true,
+            heeds_zero: false,
         };
         let is_exact = graph.layers.iter().all(|layer| own_degree(layer).is_some());
         if profile.bootstrap().is_none() {
@@ -69,9 +73,12 @@ impl Plan {
                 .collect();
         }
         let [low, high] = SERIES_DEGREES;
-        [(low, LOOSE), (high, LOOSE), (high, TIGHT), (high, TIGHTEST)]
-            .map(plan)
-            .into()
+        let usual = [(low, LOOSE), (high, LOOSE), (high, TIGHT), (high, TIGHTEST)];
+        let last_resorts = [(high, TIGHT), (high, TIGHTEST)].map(|settings| Self {
+            heeds_zero: true,
+            ..plan(settings)
+        });
+        [&usual.map(plan)[..], &last_resorts].concat()
     }
 
     /// Each layer's range and degree, and the margin in the ranges. `inputs` are typical ones.
@@ -86,6 +93,9 @@ impl Plan {
         let (mut layers, margin) = extremes.ranges(graph, self.tightness, is_exact);
         if self.heeds_atoms {
             atoms::find(graph, inputs, &mut layers);
+        }
+        if self.heeds_zero {
+            layers.iter_mut().for_each(atoms::add_zero);
         }
         let choose = |(calibration, layer): (&mut LayerCalibration, &Layer)| {
             if let Some(degree) = own_degree(layer).filter(|_| is_levelled) {

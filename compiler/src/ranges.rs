@@ -18,7 +18,7 @@ const LEAST_WIDTH: f64 = 1e-20;
 
 /// How closely ranges follow the calibration data. The closer, the more precise a plan, and the
 /// sooner it flags an input.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Tightness {
     /// The share of ordinary inputs that the margin is sized to flag.
     pub flag_rate: f64,

@@ -52,6 +52,12 @@ struct Trial {
     accuracy: Accuracy,
 }
 
+impl Trial {
+    fn is_acceptable(&self) -> bool {
+        self.accuracy.relative_error() <= ERROR_LIMIT
+    }
+}
+
 impl Search<'_> {
     /// Takes the cheapest plan that is ample, or else the most precise if that is acceptable. It is
     /// returned with ranges that cover all inputs, beside its simulation on those held out.
@@ -72,12 +78,12 @@ impl Search<'_> {
         let (mut trials, mut refusal) = (Vec::<Trial>::new(), None);
         let mut best = f64::INFINITY;
         for profile in profiles {
-            let mut heeds_atoms = None;
-            for mut plan in Plan::all(profile, graph) {
-                if price(profile, 0, Work::default()) >= best {
+            for plan in Plan::all(profile, graph) {
+                let is_needless = plan.heeds_zero && trials.iter().any(Trial::is_acceptable);
+                if is_needless || price(profile, 0, Work::default()) >= best {
                     break;
                 }
-                plan.heeds_atoms = heeds_atoms.unwrap_or(true);
+
                 // Later plans of the same profile only need more.
                 let lowered = match self.lower(plan, partial) {
                     Ok(lowered) => lowered,
@@ -94,15 +100,11 @@ impl Search<'_> {
                 let has_atoms =
                     (lowered.calibration.layers.iter()).any(|layer| !layer.atoms.is_empty());
                 let mut trial = self.simulate(plan, lowered);
-                // The first plan settles this for the others of its profile.
-                if has_atoms && heeds_atoms.is_none() {
+                if has_atoms {
                     let mut without = plan;
                     without.heeds_atoms = false;
                     let other = self.simulate(without, self.lower(without, partial)?);
-                    if other.accuracy.rms_error < trial.accuracy.rms_error {
-                        trial = other;
-                    }
-                    heeds_atoms = Some(trial.plan.heeds_atoms);
+                    trial = choose(vec![trial, other]).expect("there are two");
                 }
                 if trial.accuracy.is_ample() {
                     best = trial.price;
@@ -115,7 +117,7 @@ impl Search<'_> {
         let trial = choose(trials).ok_or_else(|| refusal.unwrap_or_else(|| self.nothing_fits()))?;
         let lowered = self.lower(trial.plan, whole)?;
         // Whoever replaces ReLU has asked for what the report then shows.
-        if trial.accuracy.relative_error() > ERROR_LIMIT && self.method.replacement().is_none() {
+        if !trial.is_acceptable() && self.method.replacement().is_none() {
             return Err(Error::Inaccurate {
                 error: trial.accuracy.relative_error(),
                 limit: ERROR_LIMIT,
@@ -140,10 +142,27 @@ impl Search<'_> {
             ..
         } = self.survey;
         let simulation = lowered.program.simulate(held_out, &|_| ());
+        let accuracy = Accuracy::new(&graph.output, clear, &simulation);
+        let Accuracy {
+            rms_error,
+            worst_error,
+            flagged,
+            ..
+        } = accuracy;
+        let (margin, error) = (lowered.margin, accuracy.relative_error());
+        tracing::debug!(
+            ?plan,
+            margin,
+            rms_error,
+            worst_error,
+            error,
+            flagged,
+            "tried"
+        );
         Trial {
             plan,
             price: lowered.price(),
-            accuracy: Accuracy::new(&graph.output, clear, &simulation),
+            accuracy,
             simulation,
         }
     }
@@ -219,15 +238,17 @@ fn price(profile: &Profile, input_ciphertexts: usize, work: Work) -> f64 {
 }
 
 /// The cheapest that is ample; or else the cheapest that is acceptable and about as precise as any;
-/// or else the most precise.
+/// or else the most precise. Of two at one price, the more precise counts as the cheaper.
 fn choose(mut trials: Vec<Trial>) -> Option<Trial> {
-    trials.sort_by(|a, b| a.price.total_cmp(&b.price));
+    trials.sort_by(|a, b| {
+        (a.price.total_cmp(&b.price)).then(a.accuracy.rms_error.total_cmp(&b.accuracy.rms_error))
+    });
     let errors = || trials.iter().map(|trial| trial.accuracy.relative_error());
     let acceptable = || {
         trials
             .iter()
             .enumerate()
-            .filter(|(_, trial)| trial.accuracy.relative_error() <= ERROR_LIMIT)
+            .filter(|(_, trial)| trial.is_acceptable())
     };
     let least = acceptable()
         .map(|(_, trial)| trial.accuracy.rms_error)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use blindsight_client::Output;
 use blindsight_inputs::Batch;
 use blindsight_server::api::ModelMetadata;
