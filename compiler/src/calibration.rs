@@ -27,7 +27,7 @@ pub(crate) struct Calibration {
     pub layers: Vec<LayerCalibration>,
 }
 
-/// The arguments of channel `c` lie within `range` times `factors[c]`.
+/// The arguments of channel `c` lie within `range` times `factors[c]`, plus `centres[c]`.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct LayerCalibration {
     pub name: String,
@@ -36,6 +36,9 @@ pub(crate) struct LayerCalibration {
     pub channel_axis: usize,
     /// Empty if all are 1. Unless the function commutes with scaling, each needs a series of its own.
     pub factors: Vec<f32>,
+    /// Empty if all are 0, as they are under CKKS.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub centres: Vec<f32>,
     pub atoms: Vec<Atom>,
     /// Under TFHE, the arguments that lay exactly on a jump, in ascending order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -137,6 +140,8 @@ impl LayerCalibration {
                 .factors
                 .iter()
                 .all(|&factor| factor.is_normal() && factor > 0.0)
+            && (self.centres.is_empty() || self.centres.len() == self.factors.len())
+            && self.centres.iter().all(|centre| centre.is_finite())
             && self.ties.is_sorted()
     }
 
@@ -147,6 +152,7 @@ impl LayerCalibration {
         };
         let distinct: BTreeSet<_> = self.factors.iter().map(|factor| factor.to_bits()).collect();
         degrees.contains(&self.degree)
+            && self.centres.is_empty()
             && (layer.function.is_homogeneous() || distinct.len() <= most_series)
             && self.atoms.len() <= MAX_ATOMS
     }
@@ -157,6 +163,18 @@ impl LayerCalibration {
             [] => vec![1.0],
             factors => factors.iter().map(|&factor| factor.into()).collect(),
         }
+    }
+
+    /// The range of each channel, or one for all.
+    pub fn channel_ranges(&self) -> Vec<[f64; 2]> {
+        let centres = self.centres.iter().copied().chain(std::iter::repeat(0.0));
+        let range =
+            |(factor, centre): (f64, f32)| self.range.map(|end| factor * end + f64::from(centre));
+        self.channel_factors()
+            .into_iter()
+            .zip(centres)
+            .map(range)
+            .collect()
     }
 
     /// For each of a layer's values, the item of its channel, or else the only one.

@@ -133,18 +133,19 @@ impl Fit {
         degree: usize,
         fit_of: impl FnOnce(usize) -> F,
     ) -> Self {
-        let factors = stored.channel_factors();
-        let by_element = || stored.by_element(&layer.shape, &factors);
-        let [least, most] =
-            [f64::min, f64::max].map(|pick| by_element().reduce(pick).unwrap_or(1.0));
-        let element = by_element().position(|factor| factor == most).unwrap_or(0);
+        let ranges = stored.channel_ranges();
+        let by_element = || stored.by_element(&layer.shape, &ranges).enumerate();
+        let by_width = |(_, a): &(_, [f64; 2]), (_, b): &(_, [f64; 2])| {
+            (a[1] - a[0]).total_cmp(&(b[1] - b[0]))
+        };
+        let [(_, narrowest), (element, widest)] =
+            [by_element().min_by(by_width), by_element().max_by(by_width)]
+                .map(|found| found.unwrap_or((0, stored.range)));
         let fitted = fit_of(element);
 
         // Where the maths keeps the arguments out, the fit is free.
-        let range = |factor: f64| {
-            (stored.range).map(|end| (factor * end).max(layer.bounds.0).min(layer.bounds.1))
-        };
-        let [lower, upper] = range(most);
+        let range = |range: [f64; 2]| range.map(|end| end.max(layer.bounds.0).min(layer.bounds.1));
+        let [lower, upper] = range(widest);
         let point = |index: usize| {
             let x = lower + (upper - lower) * index as f64 / (CURVE_POINTS - 1) as f64;
             [x, layer.function.apply(x), fitted(x)]
@@ -157,7 +158,7 @@ impl Fit {
             function: layer.function.to_string(),
             degree,
             range: [lower, upper],
-            narrowest_range: range(least),
+            narrowest_range: range(narrowest),
             error: if size > 0.0 { worst / size } else { 0.0 },
             curve,
         }

@@ -18,10 +18,11 @@ pub(crate) const POLYNOMIAL_DEGREES: [usize; 5] = [15, 31, 63, 127, 255];
 /// A layer takes a lower degree than its plan's if that is everywhere this near to its function.
 const NEGLIGIBLE_ERROR: f64 = 2e-4;
 
-const LOOSE: Tightness = Tightness {
+pub(crate) const LOOSE: Tightness = Tightness {
     flag_rate: 0.0005,
     floor: 1.0 / 3.0,
     any_function: false,
+    centred: false,
 };
 pub(crate) const TIGHT: Tightness = Tightness {
     floor: 0.1,
@@ -29,10 +30,10 @@ pub(crate) const TIGHT: Tightness = Tightness {
     ..LOOSE
 };
 /// For networks with all but dead channels, which the next layer's weights magnify.
-const TIGHTEST: Tightness = Tightness {
+pub(crate) const TIGHTEST: Tightness = Tightness {
     flag_rate: 0.004,
     floor: 0.002,
-    any_function: true,
+    ..TIGHT
 };
 
 /// A way to evaluate the activations.

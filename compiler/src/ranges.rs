@@ -28,6 +28,9 @@ pub(crate) struct Tightness {
     /// Whether channels have ranges of their own even if the function does not commute with scaling,
     /// at the price of a series for each size of range.
     pub any_function: bool,
+    /// Whether each channel's range lies about its own middle, if the function commutes with scaling.
+    /// That takes a table for each channel, since no two have the kink in one place.
+    pub centred: bool,
 }
 
 /// The largest value, the input that gave it, and the largest that any other input gave.
@@ -230,7 +233,11 @@ impl Extremes {
                 degree: 0,
                 range: span.widened(layer, margin),
                 channel_axis,
-                factors: channels.map(factor).collect(),
+                factors: channels.clone().map(factor).collect(),
+                centres: channels
+                    .filter(|_| span.centred)
+                    .map(|[below, above]| (above.best - below.best) / 2.0)
+                    .collect(),
                 atoms: Vec::new(),
                 ties: Vec::new(),
             }
@@ -247,6 +254,12 @@ impl Extremes {
             for &records in &span.records {
                 for holder in records.map(|record| record.holder) {
                     let ratio = span.factor(records, None) / span.factor(records, Some(holder));
+                    // A middle moves half way towards a new extreme, so a range must grow twice as much.
+                    let ratio = if span.centred {
+                        2.0 * ratio - 1.0
+                    } else {
+                        ratio
+                    };
                     excess[holder] = excess[holder].max(ratio.ln());
                 }
             }
@@ -294,6 +307,8 @@ struct Span {
     /// Of each channel, or of the whole layer if they share its range.
     records: Vec<[Record; 2]>,
     floor: f64,
+    /// Whether each channel has an origin of its own, in its middle.
+    centred: bool,
 }
 
 impl Span {
@@ -301,6 +316,7 @@ impl Span {
         let Tightness {
             floor,
             any_function,
+            centred,
             ..
         } = tightness;
         let whole = [0, 1].map(|side| {
@@ -322,6 +338,21 @@ impl Span {
                 sides: [half; 2],
                 records: vec![whole],
                 floor,
+                centred: false,
+            };
+        }
+
+        if centred && layer.function.is_homogeneous() && records.len() > 1 {
+            let width = |[below, above]: &[Record; 2]| f64::from(below.best + above.best);
+            let half = records.iter().map(width).fold(0.0, f64::max) / 2.0;
+            return Self {
+                origin: 0.0,
+                sides: [half
+                    .max(1e-3 * below.abs().max(above.abs()))
+                    .max(LEAST_WIDTH); 2],
+                records: records.to_vec(),
+                floor,
+                centred,
             };
         }
 
@@ -334,6 +365,7 @@ impl Span {
                 sides: [reach * skew, reach],
                 records: records.to_vec(),
                 floor,
+                centred: false,
             }
         };
         let waste = |span: &Self| {
@@ -386,6 +418,11 @@ impl Span {
     fn factor(&self, [below, above]: [Record; 2], left_out: Option<usize>) -> f64 {
         let below = (below.without(left_out) + self.origin) / self.sides[0];
         let above = (above.without(left_out) - self.origin) / self.sides[1];
-        below.max(above).max(self.floor)
+        let needed = if self.centred {
+            (below + above) / 2.0
+        } else {
+            below.max(above)
+        };
+        needed.max(self.floor)
     }
 }

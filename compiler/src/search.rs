@@ -97,8 +97,8 @@ impl Search<'_> {
                 if lowered.price() >= best {
                     break;
                 }
-                let has_atoms =
-                    (lowered.calibration.layers.iter()).any(|layer| !layer.atoms.is_empty());
+                let has_atoms = (lowered.calibration.layers.iter())
+                    .any(|layer| layer.atoms.len() > usize::from(plan.heeds_zero));
                 let mut trial = self.simulate(plan, lowered);
                 if has_atoms {
                     let mut without = plan;

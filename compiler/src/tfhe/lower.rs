@@ -1,6 +1,6 @@
 //! From a calibrated graph to a program: a window for each value, and then integer weights.
 
-use blindsight_graph::{Affine, Graph, Layer, Matrix};
+use blindsight_graph::{Affine, Graph, Interval, Layer, Matrix};
 use blindsight_program::tfhe::{Cell, MAX_VALUES, Program, Step, TAIL, Table, Window};
 use blindsight_shared::InputSpec;
 use blindsight_tfhe::{INPUT_UNIT, Profile};
@@ -217,18 +217,24 @@ impl Draft {
         sources: &[Source],
         room: f64,
     ) -> Option<Self> {
-        let [lower, upper] = stored.range;
-        let domain = Domain::new(layer, (lower, upper));
-        let place = |(row, factor): (usize, f64)| {
-            let range = (factor * lower, factor * upper);
+        let ranges = stored.channel_ranges();
+        let hull = |(least, most): Interval, &[lower, upper]: &[f64; 2]| {
+            (least.min(lower), most.max(upper))
+        };
+        let domain = Domain::new(layer, ranges.iter().fold(stored.range.into(), hull));
+        let place = |(row, range): (usize, [f64; 2])| {
             let (middle, reach) = centred(weights::bounds(&layer.affine, row, sources));
             let reach = reach * (1.0 + room);
-            window::place(profile, range, (middle - reach, middle + reach), &domain)
+            window::place(
+                profile,
+                range.into(),
+                (middle - reach, middle + reach),
+                &domain,
+            )
         };
-        let factors = stored.channel_factors();
-        let factors = stored.by_element(&layer.shape, &factors).enumerate();
+        let ranges = stored.by_element(&layer.shape, &ranges).enumerate();
         Some(Self {
-            places: factors.map(place).collect::<Option<_>>()?,
+            places: ranges.map(place).collect::<Option<_>>()?,
             table: Table {
                 function: layer.function.clone(),
                 domain: domain.tame,

@@ -14,15 +14,32 @@ pub use report::LookUps;
 pub(crate) use report::seconds;
 
 use self::lower::{Lowered, lower};
-use crate::calibration::{Calibration, LayerCalibration};
+use crate::calibration::Calibration;
 use crate::judge::ERROR_LIMIT;
-use crate::plan::TIGHT;
+use crate::plan::{LOOSE, TIGHT, TIGHTEST};
 use crate::ranges::{Extremes, Tightness};
 use crate::sample::Survey;
 use crate::{Accuracy, Backend, Error, Method, Progress, ReluMode, Report, Security};
 
-/// The least range of a channel as a share of its layer's: first the one that tolerates odd inputs.
-const FLOORS: [f64; 2] = [1.0 / 3.0, 0.1];
+/// From the most tolerant of odd inputs to the most precise. Every value has a table of its own, so
+/// ranges by channel cost nothing.
+const RANGES: [Tightness; 3] = [
+    TOLERANT,
+    Tightness {
+        floor: TIGHT.floor,
+        ..TOLERANT
+    },
+    Tightness {
+        floor: TIGHT.floor,
+        flag_rate: TIGHTEST.flag_rate,
+        ..TOLERANT
+    },
+];
+const TOLERANT: Tightness = Tightness {
+    any_function: true,
+    centred: true,
+    ..LOOSE
+};
 /// A smaller share of a function's values is no jump, but a seam such as that of PyTorch's Softplus.
 const LEAST_JUMP: f64 = 1e-3;
 /// Inputs that have hard limits, as pixels do, are accepted this far out. The first layer can then
@@ -57,18 +74,15 @@ fn jump(survey: &Survey) -> Option<&str> {
     if !layers.iter().any(|layer| layer.function.can_jump()) {
         return None;
     }
-    let mut ranged = layers
-        .iter()
-        .zip(ranges(&survey.graph, &survey.whole, 1.0).0);
+    let whole_layers = Tightness {
+        floor: 1.0,
+        ..TIGHT
+    };
+    let (ranges, _) = survey.whole.ranges(&survey.graph, whole_layers, |_| false);
+    let mut ranged = layers.iter().zip(ranges);
     let jumping = ranged
         .find(|(layer, stored)| layer.function.largest_jump(stored.range.into()) > LEAST_JUMP);
     jumping.map(|(layer, _)| layer.name.as_str())
-}
-
-fn ranges(graph: &Graph, extremes: &Extremes, floor: f64) -> (Vec<LayerCalibration>, f64) {
-    // Every value has a table of its own, so ranges by channel cost nothing.
-    let tightness = Tightness { floor, ..TIGHT };
-    extremes.ranges(graph, tightness, |_| false)
 }
 
 /// The program of a stored calibration.
@@ -85,8 +99,8 @@ pub(crate) fn search(
 ) -> Result<(Calibration, Report), Error> {
     let (graph, held_out) = (&survey.graph, &survey.held_out);
     let ties = ties::find(graph, [&survey.seen, held_out]);
-    let calibrate = |profile: &Profile, floor: f64, extremes: &Extremes| {
-        let (mut layers, margin) = ranges(graph, extremes, floor);
+    let calibrate = |profile: &Profile, tightness, extremes: &Extremes| {
+        let (mut layers, margin) = extremes.ranges(graph, tightness, |_| false);
         (layers.iter_mut().zip(&ties)).for_each(|(layer, ties)| layer.ties.clone_from(ties));
         let mut key_params = key_params(profile)?;
         key_params.input.reach = reach(&key_params.input, held_out);
@@ -117,16 +131,23 @@ pub(crate) fn search(
         .iter()
         .filter(|profile| profile.look_up.is_none() == is_linear);
     let plans: Vec<_> = profiles
-        .flat_map(|profile| FLOORS.map(|floor| (profile, floor)))
+        .flat_map(|profile| RANGES.map(|tightness| (profile, tightness)))
         .collect();
     let (mut trials, mut refusal) = (Vec::new(), None);
-    for (index, &(profile, floor)) in plans.iter().enumerate() {
-        match calibrate(profile, floor, &survey.partial) {
-            Ok((lowered, ..)) => {
+    for (index, &(profile, tightness)) in plans.iter().enumerate() {
+        match calibrate(profile, tightness, &survey.partial) {
+            Ok((lowered, _, margin)) => {
                 let simulation = lowered.program.simulate(held_out, &|_| ());
                 let accuracy = Accuracy::new(&graph.output, &survey.clear, &simulation);
                 let error = error_of(&accuracy);
-                trials.push((error, profile, floor, accuracy));
+                let (
+                    name,
+                    Accuracy {
+                        rms_error, flagged, ..
+                    },
+                ) = (profile.name(), &accuracy);
+                tracing::debug!(name, ?tightness, margin, rms_error, error, flagged, "tried");
+                trials.push((error, profile, tightness, accuracy));
                 if error <= ample {
                     break;
                 }
@@ -138,9 +159,9 @@ pub(crate) fn search(
     }
 
     let best = trials.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
-    let (error, profile, floor, accuracy) =
+    let (error, profile, tightness, accuracy) =
         best.ok_or_else(|| refusal.expect("a plan was tried"))?;
-    let (lowered, calibration, margin) = calibrate(profile, floor, &survey.whole)?;
+    let (lowered, calibration, margin) = calibrate(profile, tightness, &survey.whole)?;
     if error > ERROR_LIMIT {
         return Err(blame(graph, &lowered, held_out, error, accuracy.largest));
     }
