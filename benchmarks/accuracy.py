@@ -18,6 +18,8 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+import onnx
+
 Array = NDArray[Any]
 
 
@@ -62,6 +64,11 @@ class Outcome:
 
     def agreeing(self) -> int:
         return int((self.outputs.argmax(1) == self.clear.argmax(1)).sum())
+
+
+def stored_key_params(calibrated: onnx.ModelProto) -> Any:
+    metadata = {entry.key: entry.value for entry in calibrated.metadata_props}
+    return json.loads(metadata["blindsight"])["key_params"]
 
 
 def save_calibration(calibration: Array | Path, folder: Path) -> str:

@@ -18,10 +18,11 @@ import numpy as np
 import onnxruntime
 from PIL import Image
 
-from .accuracy import NETWORKS, Array
+import onnx
+
+from .accuracy import NETWORKS, Array, stored_key_params
 from .speed import machine
 
-SPLIT_AT = "/conv2/conv2.2/Clip_output_0"
 # MobileFaceNet takes ImageNet's normalisation, as akamaster's ResNet-20 does.
 IMAGENET = NETWORKS["akamaster"]
 WHOLE_FACES = 10
@@ -44,12 +45,26 @@ class Verbs:
     def json(self, *words: str | Path) -> Any:
         return json.loads(self.run(*words).output)
 
-    def prepare(self, name: str, model: Path, data: Path, *options: str) -> "Verbs":
+    def prepare(self, name: str, model: Path, data: Path) -> "Verbs":
         """Calibrates a model and makes a key for it, in a new folder."""
         verbs = Verbs(self.binary, self.folder / name)
         verbs.folder.mkdir()
         files = "-o keyparams.json --calibrated-model-path model.onnx".split()
-        verbs.run("keyparams", "-m", model, "-c", data, *files, *options)
+        verbs.run("keyparams", "-m", model, "-c", data, *files)
+        verbs.run(*"keygen -i keyparams.json -o key".split())
+        return verbs
+
+    def adopt(self, name: str, calibrated: Path) -> "Verbs":
+        """The same for an installed model, which holds its key parameters and any front."""
+        verbs, model = Verbs(self.binary, self.folder / name), onnx.load(calibrated)
+        verbs.folder.mkdir()
+        (verbs.folder / "model.onnx").symlink_to(calibrated)
+        params = stored_key_params(model)
+        (verbs.folder / "keyparams.json").write_text(json.dumps(params), encoding="utf-8")
+        if front := params["published"].get("front"):
+            files = {tensor.name: tensor.raw_data for tensor in model.graph.initializer}
+            digest = front["file"]["blake3"]
+            (verbs.folder / f"front-{digest[:12]}.onnx").write_bytes(files[digest])
         verbs.run(*"keygen -i keyparams.json -o key".split())
         return verbs
 
@@ -105,17 +120,14 @@ class Study:
 
     @cached_property
     def split(self) -> Verbs:
-        return self.mobilefacenet("split", "--split-at", SPLIT_AT)
+        assert self.threshold > 0
+        return self.verbs.adopt("split", self.verbs.folder / "models/face_calibrated.onnx")
 
     @cached_property
     def whole(self) -> Verbs:
-        return self.mobilefacenet("whole")
-
-    def mobilefacenet(self, name: str, *options: str) -> Verbs:
-        mean, std = (",".join(map(str, values)) for values in (IMAGENET.mean, IMAGENET.std))
-        model, data = self.models / "mobilefacenet.onnx", self.lfw / "calibration"
-        preprocessing = ["--scale", "1/255", "--mean", mean, "--std", std]
-        return self.verbs.prepare(name, model, data, *preprocessing, *options)
+        data = ["--from", str(self.models), "--calibration", str(self.lfw / "calibration")]
+        self.verbs.run("models", "add", "face", *data, "--to", "both")
+        return self.verbs.adopt("whole", self.verbs.folder / "both/face-whole_calibrated.onnx")
 
     @cached_property
     def threshold(self) -> float:

@@ -11,7 +11,7 @@ from PIL import Image
 
 import onnx
 
-from ..accuracy import NETWORKS, save_calibration
+from ..accuracy import NETWORKS, save_calibration, stored_key_params
 from . import machine, networks
 from .figures import Skipped
 from .networks import Array
@@ -92,8 +92,7 @@ class Workbench:
 
     def __init__(self, folder: Path, rounds: int) -> None:
         self.folder, self.rounds = folder, rounds
-        stored = {entry.key: entry.value for entry in onnx.load(BUNDLED).metadata_props}
-        self.key_params = json.dumps(json.loads(stored["blindsight"])["key_params"])
+        self.key_params = json.dumps(stored_key_params(onnx.load(BUNDLED)))
         (folder / "keyparams.json").write_text(self.key_params, encoding="utf-8")
 
     def keygen(self, name: str) -> Report:

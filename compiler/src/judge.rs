@@ -154,6 +154,15 @@ impl Accuracy {
         }
     }
 
+    /// Leaves out what only a classifier needs.
+    pub(crate) fn without_classes_if(self, are_embeddings: bool) -> Self {
+        Self {
+            agreement: self.agreement.filter(|_| !are_embeddings),
+            lead: self.lead.filter(|_| !are_embeddings),
+            ..self
+        }
+    }
+
     fn share(&self, error: f64) -> f64 {
         error / self.largest.max(f32::MIN_POSITIVE.into())
     }

@@ -22,6 +22,8 @@ const INPUTS_PER_KEY: f64 = 100.0;
 pub(crate) struct Search<'a> {
     pub survey: &'a Survey,
     pub method: Method,
+    /// Whether the outputs are known to be embeddings, whose largest value means nothing.
+    pub embeds: bool,
     /// The key parameters under a profile.
     pub key_params: &'a dyn Fn(&'static Profile) -> Result<KeyParams, Error>,
 }
@@ -142,7 +144,8 @@ impl Search<'_> {
             ..
         } = self.survey;
         let simulation = lowered.program.simulate(held_out, &|_| ());
-        let accuracy = Accuracy::new(&graph.output, clear, &simulation);
+        let accuracy =
+            Accuracy::new(&graph.output, clear, &simulation).without_classes_if(self.embeds);
         let Accuracy {
             rms_error,
             worst_error,

@@ -180,6 +180,7 @@ impl Source {
         let search = Search {
             survey: &survey,
             method: self.method,
+            embeds: self.faces.is_some(),
             key_params: &key_params,
         };
         let (lowered, simulation) = search.run(&progress_of_search)?;
@@ -192,7 +193,8 @@ impl Source {
         let report = Report::new(
             &lowered,
             &self.method,
-            Accuracy::new(&self.graph.output, &clear, &simulation),
+            Accuracy::new(&self.graph.output, &clear, &simulation)
+                .without_classes_if(self.faces.is_some()),
         );
         Ok(self.seal(lowered.calibration, report, progress))
     }

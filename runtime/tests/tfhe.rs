@@ -139,21 +139,20 @@ fn a_value_that_wraps_by_whole_turns_is_flagged() {
         .input("x", &[1, 2])
         .floats("weights", &[2, 1], &[1.0, -1.0]))
     .node("MatMul", &["x", "weights"], "gap", &[])
-    .node("Relu", &["gap"], "y", &[]);
+    .node("Relu", &["gap"], "excess", &[])
+    .floats("base", &[], &[0.02])
+    .node("Add", &["excess", "base"], "y", &[]);
     let close = |pair: &[f32]| [pair[0], pair[0] + pair[1] / 50.0];
     let deployment = Deployment::new(
         model,
-        &random(0, 4000)
-            .chunks(2)
-            .flat_map(close)
-            .collect::<Vec<_>>(),
+        &random(0, 400).chunks(2).flat_map(close).collect::<Vec<_>>(),
     );
     let Compiled::Tfhe(program) = &deployment.program else {
         panic!("TFHE was asked for")
     };
     let window = &program.steps[0].cells[0].window;
     let run = |turns: f64| deployment.run(&[(0.01 + turns * window.span) as f32 - 1.0, -1.0]);
-    assert!((run(0.0).unwrap()[0] - 0.01).abs() < 0.002);
+    assert!((run(0.0).unwrap()[0] - 0.03).abs() < 0.002);
     for turns in [0.3, -0.5, 1.0, -1.0, 2.0, 7.0, 24.0] {
         assert_eq!(run(turns), None, "{turns}");
     }

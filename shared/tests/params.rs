@@ -14,6 +14,7 @@ fn document() -> Value {
             "channel_axis": 1,
             "ranges": [[0.0, 255.0], [0.0, 200.0], [-100.0, 100.0]],
             "reach": 4.0,
+            "reach": 4.0,
             "least_peak": 60.0,
             "strides": [0, 1, 8, 4],
             "slots": 16,
@@ -153,7 +154,8 @@ fn outputs_are_normalised_by_row_and_rounded() {
 fn with_parts() -> Value {
     let mut document = document();
     document["input"] = json!({
-        "shape": [1, 5], "channel_axis": 0, "ranges": [[0.0, 1.0]], "least_peak": 0.0,
+        "shape": [1, 5], "channel_axis": 0, "ranges": [[0.0, 1.0]], "reach": 4.0,
+        "least_peak": 0.0,
         "strides": [0, 1], "slots": 8, "picture": null,
         "parts": [{ "name": "age", "shape": [1] }, { "name": "scan", "shape": [2, 2] }]
     });
