@@ -3,6 +3,7 @@
 import os
 import platform
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BINARIES = Path("target/release").resolve()
+METER = Path(__file__).with_name("meter.py").resolve()
 THREADS = 2
 
 
@@ -29,22 +31,15 @@ def run(
     """Runs a command to its end, with each of the usual thread pools held to `threads`."""
     pools = dict.fromkeys(["RAYON_NUM_THREADS", "OMP_NUM_THREADS", "GOMAXPROCS"], str(threads))
     variables = {**os.environ, **pools, **(environment or {})}
-    start = time.perf_counter()
-    with (
-        tempfile.TemporaryFile("w+", encoding="utf-8") as log,
-        subprocess.Popen(
-            command, cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=log, encoding="utf-8"
-        ) as process,
-    ):
-        assert process.stdout is not None
-        output = process.stdout.read()
-        # Only wait4 gives the peak memory of one child.
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            log.seek(0)
-            raise subprocess.CalledProcessError(process.returncode, command, output, log.read())
-    return Run(output, time.perf_counter() - start, usage.ru_maxrss * 1024)
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as record:
+        metered = [sys.executable, "-I", "-S", METER, record.name, *command]
+        done = subprocess.run(
+            metered, cwd=folder, env=variables, capture_output=True, encoding="utf-8"
+        )
+        if done.returncode:
+            raise subprocess.CalledProcessError(done.returncode, command, done.stdout, done.stderr)
+        seconds, peak_bytes = record.read().split()
+    return Run(done.stdout, float(seconds), int(peak_bytes))
 
 
 def is_busy() -> bool:

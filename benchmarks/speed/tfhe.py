@@ -112,7 +112,7 @@ def embed(bench: Workbench) -> Iterator[Figure]:
     (outputs, seconds), clear = network.encrypted(inputs), network.clear(inputs)
     norms = np.linalg.norm(outputs, axis=1) * np.linalg.norm(clear, axis=1)
     cosine = ((outputs * clear).sum(1) / norms).min()
-    note = f"No bootstrap. Ciphertexts: a cosine of at least {cosine:.6f} on {FACES} faces"
+    note = f"No bootstrap. Ciphertexts: a cosine of {cosine:.6f} on the worst of {FACES} faces"
     yield Figure("face tail, a face", seconds, threads=THREADS, note=note)
     yield from network.sizes("face tail", FACES)
 

@@ -85,7 +85,8 @@ for (const gesture of ["drop", "paste"]) {
 
 test("the keyboard reaches the file input", async () => {
   const chooser = visitor.page.waitForEvent("filechooser");
-  for (const key of ["Tab", "Tab", "Enter"]) await visitor.page.keyboard.press(key);
+  // Past the link to the other page, and the choice of model.
+  for (const key of ["Tab", "Tab", "Tab", "Enter"]) await visitor.page.keyboard.press(key);
   await (await chooser).setFiles(SAMPLE);
   await expectCrop(sharp(SAMPLE), 2);
 });
