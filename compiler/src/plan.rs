@@ -82,6 +82,11 @@ impl Plan {
         [&usual.map(plan)[..], &last_resorts].concat()
     }
 
+    /// Whether it flags more inputs than the others, or errs more as a rule.
+    pub fn is_last_resort(&self) -> bool {
+        self.heeds_zero || self.tightness.flag_rate > LOOSE.flag_rate
+    }
+
     /// Each layer's range and degree, and the margin in the ranges. `inputs` are typical ones.
     pub fn calibrate(
         &self,

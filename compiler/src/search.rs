@@ -81,7 +81,7 @@ impl Search<'_> {
         let mut best = f64::INFINITY;
         for profile in profiles {
             for plan in Plan::all(profile, graph) {
-                let is_needless = plan.heeds_zero && trials.iter().any(Trial::is_acceptable);
+                let is_needless = plan.is_last_resort() && trials.iter().any(Trial::is_acceptable);
                 if is_needless || price(profile, 0, Work::default()) >= best {
                     break;
                 }
